@@ -1,0 +1,1 @@
+"""The classifiers that ship with qiskit-tdesign, and their model card."""

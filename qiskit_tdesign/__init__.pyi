@@ -1,0 +1,9 @@
+from .counts.data import Counts as Counts
+from .ensembles.descriptions import LRC as LRC
+from .ensembles.descriptions import RDC as RDC
+from .ensembles.descriptions import Ensemble as Ensemble
+from .ensembles.descriptions import Haar as Haar
+from .ensembles.descriptions import MonitoredLRC as MonitoredLRC
+from .ensembles.descriptions import NoisyLRC as NoisyLRC
+from .ensembles.descriptions import RandomClifford as RandomClifford
+from .errors import TDesignError as TDesignError

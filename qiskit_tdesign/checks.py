@@ -1,0 +1,61 @@
+"""Limits, and checks of the numbers that users pass in."""
+
+from numbers import Integral, Real
+
+from qiskit_tdesign.errors import TDesignError
+
+MIN_QUBITS = 2
+MAX_QUBITS = 14
+# An unbiased fourth moment takes four shots of one circuit.
+MIN_SHOTS = 4
+MAX_SHOTS = 10**9
+# Circuits × outcomes held at once: 131,072 circuits at 14 qubits, 2 million at 10.
+MAX_TABLE_CELLS = 2**31
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """Return `value` as an int, or refuse it by `name` if it is not whole or out of range."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= low and (high is None or number <= high):
+            return number
+    wanted = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+    raise TDesignError(f"{name} must be a whole number {wanted}, not {value!r}.")
+
+
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    """Return `value` as a float, or refuse it by `name` if it is outside [low, high]."""
+    if isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high:
+        return float(value)
+    raise TDesignError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+
+
+def check_width(num_qubits: int) -> None:
+    """Refuse a width that cannot be analysed."""
+    if not MIN_QUBITS <= num_qubits <= MAX_QUBITS:
+        excess = "Too many" if num_qubits > MAX_QUBITS else "Too few"
+        raise TDesignError(
+            f"{excess} qubits: got {num_qubits}, and the analysis takes {MIN_QUBITS} to "
+            f"{MAX_QUBITS} measured qubits."
+        )
+
+
+def check_shots(shots: object) -> int:
+    """Return the shots per circuit as an int, or refuse too few to estimate a fourth moment."""
+    if isinstance(shots, Integral) and int(shots) < MIN_SHOTS:
+        raise TDesignError(
+            f"Too few shots: a fourth moment takes at least {MIN_SHOTS} shots of each circuit, "
+            f"not {shots}."
+        )
+    return whole_number("shots", shots, MIN_SHOTS, MAX_SHOTS)
+
+
+def check_table_size(num_circuits: int, num_qubits: int) -> None:
+    """Refuse a table of counts too large to hold, before it is allocated."""
+    check_width(num_qubits)
+    most = MAX_TABLE_CELLS >> num_qubits
+    if num_circuits > most:
+        raise TDesignError(
+            f"Too many circuits: {num_circuits:,} of {num_qubits} qubits is past the limit of "
+            f"{most:,} at that width. Use fewer circuits."
+        )

@@ -1,0 +1,1 @@
+"""Inference in NumPy; training with Keras and scikit-learn."""

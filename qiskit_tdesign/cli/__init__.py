@@ -1,0 +1,1 @@
+"""The qiskit-tdesign command."""

@@ -1,0 +1,1 @@
+"""Counts, and one reader per source."""

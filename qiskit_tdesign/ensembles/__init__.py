@@ -1,0 +1,1 @@
+"""Each ensemble described once, and its Qiskit circuits."""

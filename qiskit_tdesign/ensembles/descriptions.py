@@ -1,0 +1,175 @@
+"""The six ensembles as small frozen values. Circuits and the engine both read these."""
+
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from qiskit_tdesign.checks import check_width, real_number, whole_number
+from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.seeding import Seed
+
+if TYPE_CHECKING:
+    from qiskit_tdesign.ensembles.sample import Sample
+
+Pair = tuple[int, int]
+
+MAX_DEPTH = 10_000
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A distribution over circuits on `n` qubits, which start in |0…0⟩."""
+
+    name: ClassVar[str]
+
+    n: int
+
+    def __post_init__(self) -> None:
+        self._keep(n=whole_number("The number of qubits", self.n, 0))
+        check_width(self.n)
+
+    @property
+    def num_qubits(self) -> int:
+        """The number of qubits."""
+        return self.n
+
+    def sample(self, num_circuits: int, seed: Seed = None) -> "Sample":
+        """Draw measured circuits, each built only when it is indexed."""
+        from qiskit_tdesign.ensembles.sample import draw_sample  # Loads Qiskit.
+
+        return draw_sample(self, num_circuits, seed)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the name and fields as plain JSON values."""
+        return {"name": self.name, **asdict(self)}
+
+    @staticmethod
+    def from_dict(record: dict[str, Any]) -> "Ensemble":
+        """Read what `to_dict` wrote."""
+        fields = dict(record)
+        try:
+            return ENSEMBLES[fields.pop("name")](**fields)
+        except (KeyError, TypeError) as error:
+            raise TDesignError(f"{record!r} does not describe an ensemble.") from error
+
+    def _keep(self, **checked: object) -> None:
+        # Plain ints and floats, so that NumPy scalars reach neither JSON nor a repr.
+        vars(self).update(checked)
+
+
+@dataclass(frozen=True)
+class Haar(Ensemble):
+    """Haar-random unitaries."""
+
+    name = "haar"
+
+
+@dataclass(frozen=True)
+class Brickwork(Ensemble):
+    """Layers of Haar-random two-qubit gates on an open chain."""
+
+    depth: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep(depth=whole_number("depth", self.depth, 1, MAX_DEPTH))
+
+    @property
+    def layers(self) -> tuple[tuple[Pair, ...], ...]:
+        """The pairs of each layer: (0, 1), (2, 3)…, then (1, 2), (3, 4)…, in turn."""
+        return tuple(
+            tuple((qubit, qubit + 1) for qubit in range(layer % 2, self.n - 1, 2))
+            for layer in range(self.depth)
+        )
+
+
+@dataclass(frozen=True)
+class LRC(Brickwork):
+    """Local random circuits of `depth` layers."""
+
+    name = "lrc"
+
+
+@dataclass(frozen=True)
+class _DisturbedBrickwork(Brickwork):
+    p: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep(p=real_number("p", self.p, 0, 1))
+
+
+@dataclass(frozen=True)
+class NoisyLRC(_DisturbedBrickwork):
+    """An LRC in which every qubit, after every layer, is replaced by I/2 with probability `p`."""
+
+    name = "noisy_lrc"
+
+
+@dataclass(frozen=True)
+class MonitoredLRC(_DisturbedBrickwork):
+    """An LRC in which each qubit is measured with probability `p` between layers.
+
+    No measurement follows the last layer but the final one. All shots of one circuit share one
+    measurement record.
+    """
+
+    name = "monitored_lrc"
+
+
+@dataclass(frozen=True)
+class RandomClifford(Ensemble):
+    """Uniformly random Cliffords after one preparation, which is drawn afresh for each sample.
+
+    Attributes:
+        prep: "haar" for a Haar-random state, "lrc" for a deep LRC's, or None for |0…0⟩.
+    """
+
+    name = "clifford"
+
+    prep: Literal["haar", "lrc"] | None = "haar"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.prep not in ("haar", "lrc", None):
+            raise TDesignError(f'prep must be "haar", "lrc" or None, not {self.prep!r}.')
+
+    @property
+    def preparation(self) -> Haar | LRC | None:
+        """The ensemble that the one shared preparation is drawn from."""
+        if self.prep is None:
+            return None
+        # An LRC's fourth moments reach Haar's at a depth of about 3n.
+        return Haar(self.n) if self.prep == "haar" else LRC(self.n, 4 * self.n)
+
+
+@dataclass(frozen=True)
+class RDC(Ensemble):
+    """Random diagonal circuits: `iterations` times a random diagonal, then Hadamards.
+
+    Attributes:
+        diagonal: "pairs" for a gate of four uniform phases on every pair of qubits, or "full"
+            for a uniform phase on every basis state.
+    """
+
+    name = "rdc"
+
+    iterations: int
+    diagonal: Literal["pairs", "full"] = "pairs"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep(iterations=whole_number("iterations", self.iterations, 1, MAX_DEPTH))
+        if self.diagonal not in ("pairs", "full"):
+            raise TDesignError(f'diagonal must be "pairs" or "full", not {self.diagonal!r}.')
+
+    @property
+    def supports(self) -> tuple[tuple[int, ...], ...]:
+        """The qubits of each diagonal gate in one iteration."""
+        qubits = range(self.n)
+        return tuple(combinations(qubits, 2)) if self.diagonal == "pairs" else (tuple(qubits),)
+
+
+ENSEMBLES: dict[str, type[Ensemble]] = {
+    kind.name: kind for kind in (Haar, RandomClifford, LRC, RDC, NoisyLRC, MonitoredLRC)
+}

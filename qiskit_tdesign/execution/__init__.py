@@ -1,0 +1,1 @@
+"""From circuits to Counts: qubit choice, Aer, samplers and Runtime jobs."""

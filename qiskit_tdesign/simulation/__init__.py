@@ -1,0 +1,1 @@
+"""The batched Numba engine, and datasets made with it."""

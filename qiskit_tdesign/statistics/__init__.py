@@ -1,0 +1,1 @@
+"""Features, the Haar law, tests and causes: pure array code."""
