@@ -6,4 +6,5 @@ from .ensembles.descriptions import Haar as Haar
 from .ensembles.descriptions import MonitoredLRC as MonitoredLRC
 from .ensembles.descriptions import NoisyLRC as NoisyLRC
 from .ensembles.descriptions import RandomClifford as RandomClifford
+from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
