@@ -1,0 +1,5 @@
+"""Run the command as `python -m qiskit_tdesign`."""
+
+from qiskit_tdesign.cli.app import main
+
+main()

@@ -1,0 +1,54 @@
+"""The analyze command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from qiskit_tdesign.cli import options
+from qiskit_tdesign.cli.output import check_outputs, require, show
+
+
+def analyze(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, zips or folders of counts.")
+    ],
+    qubits: Annotated[
+        int | None, typer.Option(metavar="N", help="The width, where the files do not say it.")
+    ] = None,
+    register: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help='The final measurement: "meas", "a,b" or "c[0:5]".'),
+    ] = None,
+    postselect: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Mid-circuit bits. Keeps one record of each circuit."),
+    ] = None,
+    bit_order: Annotated[
+        Literal["little", "big"],
+        typer.Option(help="Qubit 0 is rightmost, as in Qiskit (little), or leftmost (big)."),
+    ] = "little",
+    alpha: options.Alpha = 0.01,
+    tolerance: options.Tolerance = 0.2,
+    classifier: options.ClassifierName = "default",
+    require_order: options.RequireOrder = None,
+    outputs: options.Outputs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Analyse saved counts.
+
+    \b
+    Examples:
+      qiskit-tdesign analyze job-result.json -o report.html
+      qiskit-tdesign analyze runs/ --qubits 5 --require-order 2
+    """  # noqa: D301
+    from qiskit_tdesign import analysis
+    from qiskit_tdesign.counts.load import load_counts
+
+    check_outputs(outputs, inputs=paths)
+    counts = load_counts(
+        paths, num_qubits=qubits, register=register, bit_order=bit_order, postselect=postselect
+    )
+    report = analysis.analyze(counts, alpha=alpha, tolerance=tolerance, classifier=classifier)
+    show(report, as_json=as_json, outputs=outputs)
+    require(report, require_order)

@@ -1,0 +1,67 @@
+"""How commands hand over what they made."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import typer
+
+from qiskit_tdesign.errors import TDesignError
+
+if TYPE_CHECKING:
+    from qiskit_tdesign.report.report import Report
+
+
+class Printable(Protocol):
+    """Anything that a command shows: it prints as text, and has a JSON form."""
+
+    def to_json(self) -> str:
+        """Return the JSON form."""
+
+
+def note(message: str) -> None:
+    """Write to standard error, with any terminal escapes in `message` shown and not obeyed."""
+    shown = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
+    print("".join(shown), file=sys.stderr)
+
+
+def check_outputs(
+    outputs: Sequence[Path] | None,
+    suffixes: Sequence[str] = (".json", ".html"),
+    *,
+    inputs: Sequence[Path] = (),
+) -> None:
+    """Refuse an --output that could not be written, before any work is spent on it."""
+    for path in outputs or ():
+        if path.suffix.lower() not in suffixes:
+            raise TDesignError(f"--output must end in {' or '.join(suffixes)}, not {path.name!r}.")
+        if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise TDesignError(
+                f"Cannot write {path}. Name a file in a folder that you can write to."
+            )
+        if path.exists() and any(_holds(source, path) for source in inputs):
+            raise TDesignError(f"--output would overwrite the input {path}. Choose another name.")
+
+
+def show(result: Printable, *, as_json: bool, outputs: Sequence[Path] | None = None) -> None:
+    """Print a result on standard output, and write it to each of `outputs` with its `save`."""
+    try:
+        for path in outputs or ():
+            result.save(path)  # type: ignore[attr-defined]
+            note(f"Saved {path}")
+    finally:
+        # Last, since a closed pipe ends the command, and even if saving failed.
+        print(result.to_json() if as_json else result, flush=True)
+
+
+def require(report: "Report", order: int | None) -> None:
+    """Exit with status 1 unless the report meets --require-order."""
+    if order is not None and not report.meets_order(order):
+        note(f"Order {order} is not met.")
+        raise typer.Exit(1)
+
+
+def _holds(source: Path, path: Path) -> bool:
+    return source.exists() and source.samefile(path)

@@ -1,0 +1,141 @@
+"""One Counts from the parts that the readers find."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qiskit_tdesign.checks import MAX_QUBITS
+from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.counts.outcomes import are_decimal
+from qiskit_tdesign.counts.registers import Reading
+from qiskit_tdesign.counts.shots import PackedBits, Shots
+from qiskit_tdesign.counts.tallies import CountDict, Tallies
+from qiskit_tdesign.errors import TDesignError
+
+
+@dataclass(frozen=True)
+class Ready:
+    """Counts that are a table already."""
+
+    counts: Counts
+    place: str
+
+
+Part = CountDict | Tallies | Shots | Ready
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where in the source a refusal arose."""
+    try:
+        yield
+    except TDesignError as error:
+        raise TDesignError(f"{place}: {error}") from None
+
+
+def array_part(values: ArrayLike, place: str) -> Part:
+    """Read counts of shape (circuits, 2^n) or (2^n,), or bits of shape (circuits, shots, n)."""
+    with located(place):
+        try:
+            array = np.asarray(values)
+        except ValueError:
+            raise TDesignError("Mixed widths: the rows differ in length.") from None
+        if array.ndim == 3 and _only_bits(array):
+            return Shots({"0": PackedBits.from_bits(array)}, place)
+        if array.ndim == 2 and array.shape[1] <= MAX_QUBITS and _only_bits(array):
+            raise TDesignError(
+                f"An array of 0s and 1s of shape {array.shape} could be counts or single shots. "
+                "Give shots the shape (circuits, shots, qubits), or wrap counts in Counts(array)."
+            )
+        return Ready(Counts(array[None] if array.ndim == 1 else array), place)
+
+
+def gather(parts: Iterable[Part]) -> list[Tallies | Shots | Ready]:
+    """Turn each run of count dicts into arrays, so that the dicts can be let go."""
+    gathered: list[Any] = []
+    for kind, run in groupby(parts, lambda part: isinstance(part, CountDict) and (part.registers,)):
+        found: list[Any] = list(run)
+        gathered += [Tallies.from_dicts(found)] if kind else found
+    return gathered
+
+
+def assemble(sources: list[list[Tallies | Shots | Ready]], reading: Reading) -> list[Counts]:
+    """Return the counts of each source, all of one width."""
+    tallies = [part for parts in sources for part in parts if isinstance(part, Tallies)]
+    # Decided for all sources at once: one alone may hold only numbers such as 1 and 10.
+    decimal = any(are_decimal(part.spellings) for part in tallies)
+    # Fixed, so that the same data always keep the same mid-circuit records.
+    rng = np.random.default_rng(0)
+    first: tuple[str, int] | None = None
+    joined = []
+    for parts in sources:
+        pieces = []
+        for part in parts:
+            pieces.append(_counts_of(part, reading, rng, decimal=decimal))
+            first = first or (part.place, pieces[0].num_qubits)
+            if pieces[-1].num_qubits != first[1]:
+                raise TDesignError(
+                    f"Mixed widths: {part.place} has {pieces[-1].num_qubits} qubits, and "
+                    f"{first[0]} has {first[1]}. Analyse one width at a time."
+                )
+        joined.append(join(pieces))
+    return joined
+
+
+def join(pieces: list[Counts]) -> Counts:
+    """Concatenate counts, without copying a lone piece."""
+    return pieces[0] if len(pieces) == 1 else Counts.concatenate(pieces)
+
+
+def _counts_of(
+    part: Tallies | Shots | Ready, reading: Reading, rng: np.random.Generator, *, decimal: bool
+) -> Counts:
+    if isinstance(part, Tallies):
+        table = part.table(reading, rng, decimal=decimal)
+        with located(part.place):
+            return _with_extras(Counts(table), part, reading)
+    with located(part.place):
+        if isinstance(part, Shots):
+            return Counts(part.table(reading, rng))
+        return _reread(part.counts, reading)
+
+
+def _with_extras(counts: Counts, part: Tallies, reading: Reading) -> Counts:
+    # They describe whole outcomes, so they say nothing certain of some bits or one record.
+    if reading.register is not None or reading.postselect is not None:
+        return counts
+    extras = {}
+    if part.ideal is not None:
+        extras["ideal"] = counts.replace(ideal=part.ideal).ideal
+        if reading.bit_order == "big":
+            extras["ideal"] = _reverse_bits(np.asarray(extras["ideal"]))
+    if part.qubits is not None and all(len(row) == counts.num_qubits for row in part.qubits):
+        extras["qubits"] = part.qubits
+    return counts.replace(**extras) if extras else counts
+
+
+def _reread(counts: Counts, reading: Reading) -> Counts:
+    if reading.register is not None or reading.postselect is not None:
+        raise TDesignError("A table of counts has no registers to choose from.")
+    reading.check_num_qubits(counts.num_qubits)
+    if reading.bit_order == "little":
+        return counts
+    return counts.replace(
+        table=_reverse_bits(counts.table),
+        ideal=None if counts.ideal is None else _reverse_bits(counts.ideal),
+        qubits=None if counts.qubits is None else counts.qubits[:, ::-1],
+    )
+
+
+def _reverse_bits(table: NDArray[Any]) -> NDArray[Any]:
+    size = table.shape[1]
+    return table[:, np.arange(size).reshape([2] * (size.bit_length() - 1)).T.ravel()]
+
+
+def _only_bits(array: NDArray[Any]) -> bool:
+    return array.dtype.kind in "biu" and array.size > 0 and 0 <= array.min() <= array.max() <= 1
