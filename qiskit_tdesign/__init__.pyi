@@ -1,4 +1,7 @@
+from .analysis import analyze as analyze
+from .analysis import counts_to_features as counts_to_features
 from .counts.data import Counts as Counts
+from .counts.load import load_counts as load_counts
 from .ensembles.descriptions import LRC as LRC
 from .ensembles.descriptions import RDC as RDC
 from .ensembles.descriptions import Ensemble as Ensemble
@@ -8,3 +11,8 @@ from .ensembles.descriptions import NoisyLRC as NoisyLRC
 from .ensembles.descriptions import RandomClifford as RandomClifford
 from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
+from .report.report import Report as Report
+from .statistics.causes import Cause as Cause
+from .statistics.estimate import Estimate as Estimate
+from .statistics.verdict import Blame as Blame
+from .statistics.verdict import Verdict as Verdict

@@ -14,6 +14,16 @@ def subset_weights(num_qubits: int) -> Ints:
     return np.bitwise_count(np.arange(1, 2**num_qubits)).astype(np.int64)
 
 
+def qubit_members(num_qubits: int) -> Floats:
+    """Return 1 where a non-empty subset holds a qubit, and 0 elsewhere: (subsets, qubits)."""
+    return (np.arange(1, 2**num_qubits)[:, None] >> np.arange(num_qubits) & 1).astype(float)
+
+
+def single_qubit_subsets(num_qubits: int) -> Ints:
+    """Return where each qubit's own subset stands among the non-empty subsets."""
+    return 2 ** np.arange(num_qubits) - 1
+
+
 def walsh_hadamard(rows: Floats) -> Floats:
     """Return Σ_x (−1)^(m·x) rows[:, x] for every m, in the precision of `rows`."""
     shape = rows.shape

@@ -1,0 +1,143 @@
+"""From counts in hand to a report."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from typing import Any, Literal
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.checks import check_shots, check_table_size, real_number
+from qiskit_tdesign.classifiers.base import Classifier
+from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifier
+from qiskit_tdesign.counts.convert import as_counts
+from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.report.report import Report
+from qiskit_tdesign.seeding import stream
+from qiskit_tdesign.statistics.evidence import gather_evidence
+from qiskit_tdesign.statistics.features import check_moments, paper_features
+from qiskit_tdesign.statistics.verdict import judge
+
+
+def analyze(
+    data: Any,
+    *,
+    circuits: Any = None,
+    num_qubits: int | None = None,
+    register: str | int | None = None,
+    bit_order: Literal["little", "big"] = "little",
+    alpha: float = 0.01,
+    tolerance: float = 0.2,
+    classifier: ClassifierLike = "default",
+) -> Report:
+    """Say whether counts behave as those of Haar-random circuits would.
+
+    Args:
+        data: `Counts`, an integer array (circuits, 2^n), a list of count dicts, `BitArray`s, a
+            `PrimitiveResult`, a `Result`, or the path of a file or folder.
+        circuits: The circuits behind the counts, in order and in any form that `verify_design`
+            takes. With them the report says whether the circuits or the device are at fault.
+        num_qubits: The width, where the data do not state it.
+        register: The classical register to read, where there are several.
+        bit_order: "little" if qubit 0 is the rightmost bit, as in Qiskit, or else "big".
+        alpha: How often Haar data may be called `not_haar`.
+        tolerance: The relative departure that the budget must resolve for `haar_like`.
+        classifier: "default", the result of `train`, or the path of a saved classifier.
+
+    Raises:
+        TDesignError: If the data or an option cannot be used.
+    """
+    counts = as_counts(data, num_qubits=num_qubits, register=register, bit_order=bit_order)
+    shots = (int(counts.shots.min()), int(counts.shots.max()))
+    try:
+        check_shots(shots[0])
+    except TDesignError as error:
+        raise TDesignError(f"Circuit {counts.shots.argmin()}: {error}") from None
+    chosen = check_options(
+        counts.num_qubits,
+        len(counts),
+        shots,
+        alpha=alpha,
+        tolerance=tolerance,
+        classifier=classifier,
+    )
+    if circuits is not None:
+        from qiskit_tdesign.execution.ideal import ideal_probabilities  # Loads Qiskit.
+
+        counts = counts.replace(ideal=ideal_probabilities(circuits))
+    return _report(counts, chosen, float(alpha), float(tolerance))
+
+
+def check_options(
+    num_qubits: int,
+    num_circuits: int,
+    shots: int | tuple[int, int],
+    *,
+    alpha: float,
+    tolerance: float,
+    classifier: ClassifierLike,
+) -> Classifier:
+    """Refuse now what the analysis would refuse after a run, and return the classifier.
+
+    `shots` is one number, or the fewest and the most.
+    """
+    check_table_size(num_circuits, num_qubits)
+    fewest, most = shots if isinstance(shots, tuple) else (shots, shots)
+    real_number("alpha", alpha, 1e-9, 0.5)
+    real_number("tolerance", tolerance, 1e-4, 1)
+    chosen = resolve_classifier(classifier)
+    chosen.check_budget(num_qubits, num_circuits, (check_shots(fewest), check_shots(most)))
+    return chosen
+
+
+def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
+    """Return the paper's feature vector: the mean over circuits of each subset's z^k'.
+
+    Args:
+        data: Anything that `analyze` takes.
+        moments: The orders k', from 1 to 20.
+
+    Returns:
+        An array of shape (len(moments), 2^n − 1), with column m − 1 for the qubits set in m.
+        As in the paper, Z is −1 on |0⟩ and shot-noise bias is left in.
+    """
+    orders = check_moments(moments)
+    return paper_features(as_counts(data), orders)
+
+
+def _report(counts: Counts, classifier: Classifier, alpha: float, tolerance: float) -> Report:
+    noiseless = _noiseless_counts(counts)
+    ideal = None if noiseless is None else _report(noiseless, classifier, alpha, tolerance)
+    evidence = gather_evidence(counts)
+    classified = classifier.classify(counts, evidence)
+    options = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier.name}
+    recorded = counts.metadata.get("versions")
+    versions = {**(recorded if isinstance(recorded, dict) else {}), **_versions()}
+    return Report(
+        **vars(judge(counts, evidence, ideal, alpha=alpha, tolerance=tolerance)),
+        p_rc=classified.p_rc,
+        p_rc_std=classified.p_rc_std,
+        p_rc_accuracy=classified.accuracy,
+        metadata={**counts.metadata, **options, "versions": versions},
+        counts=counts,
+        ideal=ideal,
+    )
+
+
+def _noiseless_counts(counts: Counts) -> Counts | None:
+    """Draw the same shots from the ideal probabilities, the same way each time."""
+    if counts.ideal is None:
+        return None
+    rng = np.random.default_rng(stream(0, "noiseless counts"))
+    table = np.empty(counts.table.shape, np.min_scalar_type(counts.shots.max()))
+    for block in counts.blocks():
+        chances = counts.ideal[block].astype(float)
+        table[block] = rng.multinomial(counts.shots[block], chances / chances.sum(1, keepdims=True))
+    return Counts(table)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("qiskit-tdesign", "numpy", "scipy")}

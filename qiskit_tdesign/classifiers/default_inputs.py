@@ -1,0 +1,70 @@
+"""What the default networks see: evidence standardised by the Haar law, and its context.
+
+Every input of evidence rises with the evidence against Haar, and the networks cannot fall with
+any of them. The context says only what the budget is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.statistics.evidence import Evidence
+from qiskit_tdesign.statistics.scores import weighted_squares_tail
+
+_SEPARATE_MODES = 8
+_SMALLEST_P = 1e-100
+# A p-value this small gives even odds on its own, and a tenth of it odds of 100 to 1.
+_EVEN_ODDS_P_VALUE = 1e-3
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """One example, or many along a leading axis.
+
+    Attributes:
+        evidence: The log likelihood ratio that Gaussian modes would give, then the same
+            compressed, the strongest modes' squared scores, and each order's surprise.
+        context: The width, the budget and the expected strength of the lumps.
+        floor: The log odds that the p-value of all tests gives alone.
+    """
+
+    evidence: Floats
+    context: Floats
+    floor: Floats
+
+
+def network_inputs(counts: Counts, evidence: Evidence) -> Inputs:
+    """Return the inputs for one set of counts."""
+    histogram = evidence.histogram
+    weights, penalty = histogram.mode_weights, np.log1p(histogram.signal).sum()
+    log_ratio = (histogram.lumpiness - penalty) / 2
+    squares = np.pad(weights * histogram.scores**2, (0, _SEPARATE_MODES))
+    modes = [*squares[:_SEPARATE_MODES], squares[_SEPARATE_MODES:].sum()]
+    surprise = -np.log(np.maximum(evidence.order_p_values, _SMALLEST_P))
+    dim = 2**counts.num_qubits
+    context = [
+        # Bounded, and flat at large widths, where the modes are Gaussian.
+        2 / np.sqrt(dim),
+        4 / dim,
+        1 / np.sqrt(len(counts)),
+        np.tanh(np.log(len(counts) / dim) / 4),
+        np.mean(counts.shots / (counts.shots + dim)),
+        weights.max(),
+        np.tanh(weights.sum() / 10),
+        np.tanh(penalty / 30),
+    ]
+    return Inputs(
+        evidence=np.array([log_ratio, *np.arcsinh([log_ratio, *modes, *surprise])]),
+        context=np.array(context),
+        floor=np.array([2 * np.log(_EVEN_ODDS_P_VALUE / max(evidence.p_value, _SMALLEST_P))]),
+    )
+
+
+def gaussian_accuracy(signal: Floats) -> float:
+    """Return the best accuracy on RC against Haar if the modes were exactly Gaussian."""
+    threshold = float(np.log1p(signal).sum())
+    false_alarms = weighted_squares_tail(signal / (1 + signal), threshold, cautious=False)
+    detections = weighted_squares_tail(signal, threshold, cautious=False)
+    return max(0.5, (1 + detections - false_alarms) / 2)

@@ -1,0 +1,178 @@
+"""A report in words: the answer first, on one screen."""
+
+import math
+import textwrap
+from typing import TYPE_CHECKING
+
+from qiskit_tdesign.statistics.causes import Cause
+from qiskit_tdesign.statistics.estimate import Estimate
+from qiskit_tdesign.statistics.haar import MAX_ORDER
+from qiskit_tdesign.statistics.resolution import circuits_to_resolve
+from qiskit_tdesign.statistics.verdict import Blame, Verdict
+
+if TYPE_CHECKING:
+    from qiskit_tdesign.report.report import Report
+
+_WIDTH = 80
+_LABEL_WIDTH = 16
+# Under this accuracy, P_RC cannot speak against a 3-design.
+_TELLING_ACCURACY = 0.95
+
+CAUSE_WORDS = {
+    Cause.TOO_SHALLOW: "the circuits do not scramble enough",
+    Cause.DECOHERED: "the output is flatter than Haar's",
+    Cause.BIASED: "some outcomes are favoured across circuits",
+    Cause.CLIFFORD_LIKE: "the output is as lumpy as a Clifford's",
+    Cause.NO_VARIATION: "the circuits all give much the same output",
+    Cause.WRONG_CIRCUIT: "the output is not that of the circuits sent",
+}
+_BLAME_WORDS = {
+    Blame.CIRCUITS: "the circuits, which fail without noise too",
+    Blame.DEVICE: "the device; without noise the circuits show no departure",
+    Blame.BOTH: "both: the circuits fail without noise, and the device adds noise",
+}
+# The first cause present gives the advice, so the more basic faults come first.
+_REMEDIES = {
+    Cause.NO_VARIATION: "Draw each circuit afresh: check that their seeds or parameters differ.",
+    Cause.TOO_SHALLOW: "Make the circuits deeper.",
+    Cause.CLIFFORD_LIKE: "Add non-Clifford gates that differ between circuits.",
+    Cause.WRONG_CIRCUIT: (
+        "Check that these counts belong to these circuits, in this order and bit order; if they "
+        "do, the gates have coherent errors and need calibrating."
+    ),
+    Cause.DECOHERED: "Use fewer gates or better qubits, to lose less contrast to noise.",
+    Cause.BIASED: "Run with symmetrised readout, which cancels a readout bias.",
+}
+
+
+def printable(text: object) -> str:
+    """Return `text` with control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def headline(report: "Report") -> str:
+    """Return the answer in one sentence."""
+    if report.verdict is Verdict.HAAR_LIKE:
+        return (
+            f"Haar-like: no departure found up to order {MAX_ORDER}, at a resolution of "
+            f"{100 * report.tolerance:g}%."
+        )
+    if report.verdict is Verdict.INCONCLUSIVE:
+        return "Inconclusive: no departure found, but the data are too thin to show one."
+    if report.verdict is Verdict.WRONG_CIRCUIT:
+        return "Wrong circuit: the counts look Haar-random, but are not those of the circuits sent."
+    reasons = "; ".join(CAUSE_WORDS[cause] for cause in report.causes)
+    return f"Not Haar: {reasons or 'the counts depart from the Haar law, for no clear reason'}."
+
+
+def advise(report: "Report") -> str:
+    """Return one sentence on what to change."""
+    circuits_at_fault = report.blame in (Blame.CIRCUITS, Blame.BOTH)
+    if report.suspect_qubits and not circuits_at_fault:
+        return f"Avoid qubit {report.suspect_qubits[0]}, which is clearly worse than the others."
+    causes = report.causes
+    if circuits_at_fault and report.ideal:
+        # Flat or biased output is the circuits' own doing if it is there without noise.
+        causes = tuple(set(report.ideal.causes or causes) - {Cause.DECOHERED, Cause.BIASED})
+        causes = causes or (Cause.TOO_SHALLOW,)
+    for cause, remedy in _REMEDIES.items():
+        if cause in causes:
+            return remedy
+    if report.verdict is Verdict.INCONCLUSIVE:
+        return _more_data(report)
+    if report.verdict is Verdict.NOT_HAAR:
+        return "Run more circuits, to confirm the departure and name its cause."
+    return "Nothing needs changing at this resolution."
+
+
+def caveats(report: "Report") -> list[str]:
+    """Return what a reader must know before quoting the verdict."""
+    notes = []
+    if report.partial:
+        notes.append("Partial result: some of the run's circuits are missing.")
+    if report.verdict in (Verdict.HAAR_LIKE, Verdict.INCONCLUSIVE):
+        if report.p_rc_accuracy < _TELLING_ACCURACY or report.p_rc > 0.5:
+            notes.append("A 3-design is not ruled out at this budget.")
+        notes.append("One input state and one basis can refute a design, but never prove one.")
+    return notes
+
+
+def summary_rows(report: "Report") -> list[tuple[str, str]]:
+    """Return the labelled lines under the headline, leaving out those with nothing to say."""
+    backend = report.metadata.get("backend")
+    fidelities = {"cross-entropy": report.xeb_fidelity, "purity": report.purity_fidelity}
+    rows = {
+        "Data": report.counts.describe_budget() + (f" on {printable(backend)}" if backend else ""),
+        "Verdict": f"{report.verdict} (p {_p_value(report.p_value)}, alpha {report.alpha:g})",
+        "Causes": ", ".join(report.causes),
+        "Design order": _design_order(report),
+        "P_RC": (
+            f"{report.p_rc:.3f} ± {report.p_rc_std:.3f} (accuracy at this budget: "
+            f"{report.p_rc_accuracy:.2f})"
+        ),
+        "Up to noise": report.verdict_up_to_noise if report.verdict is Verdict.NOT_HAAR else "",
+        "At fault": _BLAME_WORDS[report.blame] if report.blame else "",
+        "Suspect qubits": ", ".join(map(str, report.suspect_qubits)),
+        "Fidelity": ", ".join(
+            f"{name} {interval(each)}" for name, each in fidelities.items() if each
+        ),
+        "Moments / Haar": ", ".join(_moment_ratio(report, order) for order in (2, 4)),
+        "What to change": report.advice,
+    }
+    return [(label, str(text)) for label, text in rows.items() if text]
+
+
+def summarise(report: "Report") -> str:
+    """Return the whole summary, wrapped for a terminal."""
+    rows = [
+        textwrap.fill(
+            text,
+            _WIDTH,
+            initial_indent=f"  {label}".ljust(_LABEL_WIDTH + 2),
+            subsequent_indent=" " * (_LABEL_WIDTH + 2),
+        )
+        for label, text in summary_rows(report)
+    ]
+    paragraphs = [
+        textwrap.fill(headline(report), _WIDTH),
+        "\n".join(rows),
+        textwrap.fill(" ".join(caveats(report)), _WIDTH),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def interval(estimate: Estimate) -> str:
+    """Return an estimate as its value and half-width."""
+    half_width = max(estimate.high - estimate.value, estimate.value - estimate.low)
+    return f"{estimate.value:.3f} ± {half_width:.3f}"
+
+
+def _moment_ratio(report: "Report", order: int) -> str:
+    moment = report.moment(order)
+    ratios = (each / moment.haar for each in (moment.estimate, moment.low, moment.high))
+    return f"order {order}: {interval(Estimate(*ratios))}"
+
+
+def _p_value(p_value: float) -> str:
+    # The tails are not accurate enough for smaller figures to be quoted.
+    return "< 1e-12" if p_value < 1e-12 else f"= {p_value:.2g}"
+
+
+def _design_order(report: "Report") -> str:
+    order = report.design_order
+    if order > report.resolved_order:
+        return f"{order}, but this budget resolves only order {report.resolved_order}"
+    if order == MAX_ORDER:
+        return f"{order}, where testing stops"
+    return f"{order} (order {order + 1} is off)"
+
+
+def _more_data(report: "Report") -> str:
+    advice = f"Run {report.circuits_needed:,} circuits at these shots"
+    shots = 10 ** math.ceil(math.log10(4 * 2**report.num_qubits))
+    *_, fewer = circuits_to_resolve(
+        report.num_qubits, shots, alpha=report.alpha, tolerance=report.tolerance
+    )
+    if 2 * fewer < report.circuits_needed:
+        advice += f", or {fewer:,} at {shots:,} shots"
+    return advice + "."

@@ -1,0 +1,99 @@
+"""Sums over circuits, turned into scores that are close to standard normal far into the tails."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc, ndtr
+
+from qiskit_tdesign.arrays import Floats
+
+# How far beyond the most extreme circuit seen an unseen one is allowed to lie.
+_UNSEEN_EXTREME = 3
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Sums over circuits of terms that have mean zero if the hypothesis holds, one per test.
+
+    Attributes:
+        total: The sum of the terms.
+        squares: The sum of their squares.
+        variance: The variance of `total` under the hypothesis.
+        highest: The largest term.
+        lowest: The smallest term.
+    """
+
+    total: Floats
+    squares: Floats
+    variance: Floats
+    highest: Floats
+    lowest: Floats
+
+    @classmethod
+    def of(cls, terms: Floats, variance: ArrayLike) -> "Sums":
+        """Sum `terms`, whose second-last axis runs over circuits."""
+        total = terms.sum(axis=-2)
+        return cls(
+            total,
+            np.square(terms).sum(axis=-2),
+            np.broadcast_to(np.asarray(variance, dtype=float), total.shape),
+            terms.max(axis=-2),
+            terms.min(axis=-2),
+        )
+
+    def join(self, other: "Sums") -> "Sums":
+        """Return these tests followed by the other's."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Sums(*(np.concatenate(pair, axis=-1) for pair in pairs))
+
+    def exact_scores(self) -> Floats:
+        """Return scores for a hypothesis that fixes the variance, as Haar does."""
+        return self.total / np.sqrt(blended_variance(self.squares, self.variance))
+
+    def robust_scores(self) -> Floats:
+        """Return scores for a hypothesis that fixes only the mean, as a t-design does.
+
+        A heavy tail that the sample missed would look like a shift away from that tail, so the
+        variance allows for one more circuit out there.
+        """
+        opposite = np.maximum(np.where(self.total > 0, -self.lowest, self.highest), 0)
+        variance = np.maximum(self.squares, self.variance) + (_UNSEEN_EXTREME * opposite) ** 2
+        return np.asarray(self.total / np.sqrt(variance + np.finfo(float).tiny))
+
+    def with_variance_floor(self, floor: Floats) -> "Sums":
+        """Return these sums with a variance of at least `floor`."""
+        return replace(self, variance=np.maximum(self.variance, floor))
+
+
+def blended_variance(squares: Floats, variance: Floats) -> Floats:
+    """Return one part observed to two parts known variance.
+
+    At this ratio the skewness of the terms cancels from the score's tail, to leading order, so a
+    normal p-value holds for few circuits and for rare events.
+    """
+    return (squares + 2 * variance) / 3
+
+
+def one_sided_p(scores: ArrayLike, shares: ArrayLike = 1.0) -> float:
+    """Return the p-value for "no score is too high", each test taking its share of the level."""
+    return min(1.0, float(np.min(ndtr(-np.asarray(scores)) / shares)))
+
+
+def two_sided_p(scores: ArrayLike, shares: ArrayLike = 1.0) -> float:
+    """Return the p-value for "no score is off", each test taking its share of the level."""
+    return one_sided_p(np.abs(scores), np.asarray(shares) / 2)
+
+
+def weighted_squares_tail(weights: Floats, value: float, *, cautious: bool = True) -> float:
+    """Return the chance that a weighted sum of squared standard normals exceeds `value`.
+
+    A shifted χ² of the same mean and variance stands in for the sum. It has the sum's skewness,
+    or if `cautious` the heavier tail that the largest weight alone would give.
+    """
+    if not weights.any():
+        return 1.0
+    spread = np.sum(weights**2)
+    scale = weights.max() if cautious else np.sum(weights**3) / spread
+    degrees = spread / scale**2
+    return float(chdtrc(degrees, max(0.0, degrees + (value - weights.sum()) / scale)))
