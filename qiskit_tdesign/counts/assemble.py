@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qiskit_tdesign.checks import MAX_QUBITS
+from qiskit_tdesign.checks import MAX_QUBITS, check_table_size
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.counts.outcomes import are_decimal
 from qiskit_tdesign.counts.registers import Reading
@@ -20,13 +20,15 @@ from qiskit_tdesign.errors import TDesignError
 
 @dataclass(frozen=True)
 class Ready:
-    """Counts that are a table already."""
+    """Counts that are a table already. `saved_as` is the kind of our own file that held them."""
 
     counts: Counts
     place: str
+    saved_as: Literal["counts", "report"] | None = None
 
 
-Part = CountDict | Tallies | Shots | Ready
+Gathered = Tallies | Shots | Ready
+Part = CountDict | Gathered
 
 
 @contextmanager
@@ -55,7 +57,7 @@ def array_part(values: ArrayLike, place: str) -> Part:
         return Ready(Counts(array[None] if array.ndim == 1 else array), place)
 
 
-def gather(parts: Iterable[Part]) -> list[Tallies | Shots | Ready]:
+def gather(parts: Iterable[Part]) -> list[Gathered]:
     """Turn each run of count dicts into arrays, so that the dicts can be let go."""
     gathered: list[Any] = []
     for kind, run in groupby(parts, lambda part: isinstance(part, CountDict) and (part.registers,)):
@@ -64,7 +66,7 @@ def gather(parts: Iterable[Part]) -> list[Tallies | Shots | Ready]:
     return gathered
 
 
-def assemble(sources: list[list[Tallies | Shots | Ready]], reading: Reading) -> list[Counts]:
+def assemble(sources: list[list[Gathered]], reading: Reading) -> list[Counts]:
     """Return the counts of each source, all of one width."""
     tallies = [part for parts in sources for part in parts if isinstance(part, Tallies)]
     # Decided for all sources at once: one alone may hold only numbers such as 1 and 10.
@@ -72,7 +74,7 @@ def assemble(sources: list[list[Tallies | Shots | Ready]], reading: Reading) -> 
     # Fixed, so that the same data always keep the same mid-circuit records.
     rng = np.random.default_rng(0)
     first: tuple[str, int] | None = None
-    joined = []
+    joined, num_circuits = [], 0
     for parts in sources:
         pieces = []
         for part in parts:
@@ -83,6 +85,8 @@ def assemble(sources: list[list[Tallies | Shots | Ready]], reading: Reading) -> 
                     f"Mixed widths: {part.place} has {pieces[-1].num_qubits} qubits, and "
                     f"{first[0]} has {first[1]}. Analyse one width at a time."
                 )
+            num_circuits += len(pieces[-1])
+            check_table_size(num_circuits, first[1])
         joined.append(join(pieces))
     return joined
 
@@ -92,31 +96,32 @@ def join(pieces: list[Counts]) -> Counts:
     return pieces[0] if len(pieces) == 1 else Counts.concatenate(pieces)
 
 
+def annotate(counts: Counts, metadata: dict[str, Any]) -> Counts:
+    """Add what a reader learnt to the metadata, without overruling what is there."""
+    return counts.replace(metadata=metadata | counts.metadata) if metadata else counts
+
+
 def _counts_of(
-    part: Tallies | Shots | Ready, reading: Reading, rng: np.random.Generator, *, decimal: bool
+    part: Gathered, reading: Reading, rng: np.random.Generator, *, decimal: bool
 ) -> Counts:
     if isinstance(part, Tallies):
         table = part.table(reading, rng, decimal=decimal)
         with located(part.place):
-            return _with_extras(Counts(table), part, reading)
+            return _with_ideal(Counts(table), part.ideal, reading)
     with located(part.place):
         if isinstance(part, Shots):
             return Counts(part.table(reading, rng))
         return _reread(part.counts, reading)
 
 
-def _with_extras(counts: Counts, part: Tallies, reading: Reading) -> Counts:
+def _with_ideal(counts: Counts, ideal: Any, reading: Reading) -> Counts:
     # They describe whole outcomes, so they say nothing certain of some bits or one record.
-    if reading.register is not None or reading.postselect is not None:
+    if ideal is None or reading.register is not None or reading.postselect is not None:
         return counts
-    extras = {}
-    if part.ideal is not None:
-        extras["ideal"] = counts.replace(ideal=part.ideal).ideal
-        if reading.bit_order == "big":
-            extras["ideal"] = _reverse_bits(np.asarray(extras["ideal"]))
-    if part.qubits is not None and all(len(row) == counts.num_qubits for row in part.qubits):
-        extras["qubits"] = part.qubits
-    return counts.replace(**extras) if extras else counts
+    counts = counts.replace(ideal=ideal)
+    if reading.bit_order == "big":
+        return counts.replace(ideal=_reverse_bits(np.asarray(counts.ideal)))
+    return counts
 
 
 def _reread(counts: Counts, reading: Reading) -> Counts:

@@ -1,9 +1,14 @@
 """Counts from whatever a user holds."""
 
+import os
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from qiskit_tdesign.counts.assemble import assemble, gather
+from qiskit_tdesign.counts.assemble import annotate, assemble, gather
 from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.counts.load import load_counts
+from qiskit_tdesign.counts.outcomes import looks_like_outcome
 from qiskit_tdesign.counts.records import Finder
 from qiskit_tdesign.counts.registers import Reading
 from qiskit_tdesign.errors import TDesignError
@@ -29,14 +34,22 @@ def as_counts(
         postselect: As for `load_counts`.
     """
     reading = Reading(num_qubits, register, bit_order, postselect)
+    if isinstance(data, Iterator):  # Such as Path.glob's.
+        data = list(data)
+    if _is_path(data) or (isinstance(data, list | tuple) and data and all(map(_is_path, data))):
+        return load_counts(data, **vars(reading))
     finder = Finder()
     parts = gather(finder.find(data, "data"))
     if not parts:
         raise TDesignError(_nothing_in(data))
     [counts] = assemble([parts], reading)
-    if not finder.metadata:
-        return counts
-    return counts.replace(metadata=finder.metadata | counts.metadata)
+    return annotate(counts, finder.metadata | reading.metadata)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, os.PathLike) or (
+        isinstance(value, str) and (not looks_like_outcome(value) or Path(value).exists())
+    )
 
 
 def _nothing_in(data: Any) -> str:

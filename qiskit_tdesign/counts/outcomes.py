@@ -1,8 +1,10 @@
 """Outcomes as people spell them: bit strings, with or without spaces, hex and plain numbers."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from numbers import Integral
+from typing import Any
 
 from qiskit_tdesign.counts.registers import ASK_WIDTH, Reading, Selection, Span
 from qiskit_tdesign.errors import TDesignError
@@ -11,6 +13,9 @@ from qiskit_tdesign.errors import TDesignError
 Registers = tuple[tuple[str, int], ...]
 
 MAX_BITS = 4096
+
+# Files and circuits share their keys, and looking one up is far faster than reading it.
+_REMEMBERED_KEYS = 2**15
 
 # Quotes, Excel's ="0011" and kets, which all keep leading zeros safe.
 _WRAPPING = " \t\u00a0'\"‘’“”=|>⟩"
@@ -29,11 +34,12 @@ class OutcomeError(TDesignError):
         self.position = position
 
 
-def looks_like_outcome(key: object) -> bool:
+def looks_like_outcome(key: Any) -> bool:
     """Whether `key` could name an outcome, in any spelling."""
-    return isinstance(key, str | Integral) and bool(_OUTCOME.fullmatch(spell(key)))
+    return bool(_OUTCOME.fullmatch(spell(key)))
 
 
+@lru_cache(maxsize=_REMEMBERED_KEYS, typed=True)
 def spell(key: object) -> str:
     """Return a key without its wrapping. An int becomes hex, which cannot pass for bits."""
     if isinstance(key, str):
@@ -41,38 +47,54 @@ def spell(key: object) -> str:
     return hex(int(key)) if isinstance(key, Integral) else repr(key)
 
 
-def are_decimal(spellings: Iterable[str]) -> bool:
+def are_decimal(spellings: Sequence[str]) -> bool:
     """Whether these are numbers in base ten: none is padded, and they are not just 0s and 1s."""
-    spellings = list(spellings)
     return all(map(_DECIMAL.fullmatch, spellings)) and any(key.strip("01") for key in spellings)
 
 
 def decode(
     spellings: Sequence[str], registers: Registers | None, reading: Reading, *, decimal: bool
-) -> tuple[int, list[int], list[int] | None]:
-    """Return the width, each key's outcome and, under post-selection, each key's record."""
-    width = sum(size for _, size in registers) if registers else reading.num_qubits
+) -> tuple[int, Sequence[int], Sequence[int]]:
+    """Return the width, and each key's outcome and mid-circuit record (0 if there is none)."""
     decimal = decimal and all(map(_DECIMAL.fullmatch, spellings))
-    stripped = not decimal and _lost_leading_zeros(spellings)
-    selections: dict[tuple[int, ...], Selection] = {}
-    outcomes, records = [], []
-    for position, key in enumerate(spellings):
-        try:
-            if decimal or _PREFIXED.fullmatch(key):
-                groups = [_number_as_bits(key, width)]
-            else:
-                groups = _bit_groups(key, width, stripped=stripped)
-            named = _name_groups(groups, registers, reading)
-            sizes = tuple(map(len, named.values()))
-            if sizes not in selections:
-                selections[sizes] = reading.select(dict(zip(named, sizes, strict=True)))
-                _check_same_width(key, [*selections.values()])
-        except TDesignError as error:
-            raise OutcomeError(position, str(error)) from None
-        outcomes.append(_value(named, selections[sizes].outcome))
-        records.append(_value(named, selections[sizes].record))
-    chosen = next(iter(selections.values()))
-    return chosen.num_qubits, outcomes, records if chosen.record else None
+    read = _key_reader(registers, reading, decimal, not decimal and _lost_leading_zeros(spellings))
+    decoded: list[tuple[int, int, int]] = []
+    try:
+        decoded.extend(map(read, spellings))
+    except TDesignError as error:
+        raise OutcomeError(len(decoded), str(error)) from None
+    widths, outcomes, records = zip(*decoded, strict=True)
+    if len(set(widths)) > 1:
+        odd = next(position for position, width in enumerate(widths) if width != widths[0])
+        raise OutcomeError(
+            odd,
+            f"Mixed widths: {spellings[odd]!r} has {widths[odd]} bits, and the outcomes before it "
+            f"have {widths[0]}. Analyse one width at a time.",
+        )
+    return widths[0], outcomes, records
+
+
+@lru_cache(maxsize=8)
+def _key_reader(
+    registers: Registers | None, reading: Reading, decimal: bool, stripped: bool
+) -> Callable[[str], tuple[int, int, int]]:
+    width = sum(size for _, size in registers) if registers else reading.num_qubits
+
+    @cache
+    def select(*sizes: tuple[str, int]) -> Selection:
+        return reading.select(dict(sizes))
+
+    @lru_cache(maxsize=_REMEMBERED_KEYS)
+    def read(key: str) -> tuple[int, int, int]:
+        if decimal or _PREFIXED.fullmatch(key):
+            groups = [_number_as_bits(key, width)]
+        else:
+            groups = _bit_groups(key, width, stripped=stripped)
+        named = _name_groups(groups, registers, reading)
+        chosen = select(*zip(named, map(len, named.values()), strict=True))
+        return chosen.num_qubits, _value(named, chosen.outcome), _value(named, chosen.record)
+
+    return read
 
 
 def _lost_leading_zeros(spellings: Sequence[str]) -> bool:
@@ -124,15 +146,6 @@ def _name_groups(
             f"Mixed widths: {bits[:40]!r} has {len(bits)} bits, not {len(bits) - end}."
         )
     return named
-
-
-def _check_same_width(key: str, selections: list[Selection]) -> None:
-    first, last = selections[0].num_qubits, selections[-1].num_qubits
-    if first != last:
-        raise TDesignError(
-            f"Mixed widths: {key!r} has {last} bits, and the outcomes before it {first}. "
-            "Analyse one width at a time."
-        )
 
 
 def _value(named: dict[str, str], spans: list[Span]) -> int:

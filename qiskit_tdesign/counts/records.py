@@ -22,7 +22,9 @@ from qiskit_tdesign.errors import TDesignError
 _DATA_FIELDS = ("counts", "measurement_counts", "memory", "samples", "bitstrings")
 # Fields beside the data whose numbers could pass for counts.
 _NOT_DATA = re.compile(r"meta|header|option|config|setting|layout|mapping|calibration|param")
-_NOT_MEASURED = re.compile(r"ideal|noiseless|exact|expected|theor|simul|(?<![a-z])sim|(?<!un)mitig")
+_NOT_MEASURED = re.compile(
+    r"(?<![a-z])(ideal|noiseless|exact|expected|theory|sim|simulated|mitigated)(?![a-z])"
+)
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, zlib.error)
 
 
@@ -188,12 +190,7 @@ class Finder:
             if not _NOT_DATA.match(str(label).lower()) or _holds_bit_strings(value)
             if (parts := self.find(value, f"{place}[{label!r}]", depth, bare=False))
         }
-        kinds = {bool(_NOT_MEASURED.search(str(label).lower())): label for label in found}
-        if len(kinds) > 1:
-            raise TDesignError(
-                f"{place}: {kinds[False]!r} and {kinds[True]!r} look like two versions of the "
-                "same circuits, which must not be pooled. Pass or save only one of them."
-            )
+        refuse_two_versions(found, place)
         return [part for parts in found.values() for part in parts]
 
     def _note_origin(self, record: Mapping[Any, Any]) -> None:
@@ -202,6 +199,16 @@ class Finder:
                 self._backends[name] = None
         if isinstance(job_id := record.get("job_id"), str) and job_id:
             self._job_ids[job_id] = None
+
+
+def refuse_two_versions(labels: Iterable[object], place: str) -> None:
+    """Refuse to pool data labelled as ideal or mitigated with data that are not."""
+    kinds = {bool(_NOT_MEASURED.search(str(label).lower())): label for label in labels}
+    if len(kinds) > 1:
+        raise TDesignError(
+            f"{place}: {kinds[False]!r} and {kinds[True]!r} look like two versions of the same "
+            "circuits, which must not be pooled. Pass or save only one of them."
+        )
 
 
 def _is_count_dict(record: Mapping[Any, Any]) -> bool:
@@ -220,8 +227,9 @@ def _holds_bit_strings(value: Any) -> bool:
 
 
 def _saved(record: Mapping[str, Any], place: str) -> list[Part]:
-    counts = record["counts"] if record["format"] == "qiskit-tdesign/report" else record
-    return [Ready(Counts.from_dict(counts, place), place)]
+    is_report = record["format"] == "qiskit-tdesign/report"
+    counts = Counts.from_dict(record["counts"] if is_report else record, place)
+    return [Ready(counts, place, "report" if is_report else "counts")]
 
 
 def _registers(header: Any) -> Registers | None:
@@ -242,17 +250,17 @@ def _described(circuit: CountDict, record: Mapping[str, Any]) -> CountDict:
     """Add what the record around a count dict says of it."""
     metadata = record.get("metadata")
     beside = {**metadata, **record} if isinstance(metadata, Mapping) else record
-    ideal, qubits = beside.get("ideal_probabilities"), None
-    if not isinstance(ideal, list | np.ndarray):
-        ideal = None
+    ideal = beside.get("ideal_probabilities")
+    ideal = ideal if isinstance(ideal, list | np.ndarray) else None
     registers = _registers(record.get("header")) or _registers(record) or circuit.registers
-    if isinstance(physical := beside.get("physical_qubits"), list | tuple):
-        qubits = physical
-    return CountDict(circuit.counts, circuit.place, registers, ideal, qubits)
+    return CountDict(circuit.counts, circuit.place, registers, ideal)
 
 
 def _quasi_distributions(record: Mapping[str, Any], place: str) -> Iterator[Part]:
     metadata = record.get("metadata") or [{}] * len(record["quasi_dists"])
+    # Their keys are numbers, which JSON quotes, unless some are padded as bit strings are.
+    keys = {key for weights in record["quasi_dists"] for key in weights}
+    numbered = all(re.fullmatch("0|[1-9][0-9]*", str(key)) for key in keys)
     for index, (weights, about) in enumerate(zip(record["quasi_dists"], metadata, strict=True)):
         here = f"{place}['quasi_dists'][{index}]"
         if not about.get("shots"):
@@ -264,4 +272,5 @@ def _quasi_distributions(record: Mapping[str, Any], place: str) -> Iterator[Part
                 f"{here}: This quasi-distribution does not map back to whole counts, as after "
                 "readout mitigation. Use a result run with resilience_level=0."
             )
-        yield CountDict(dict(zip(weights, counts.tolist(), strict=True)), here)
+        outcomes = map(int, weights) if numbered else weights
+        yield CountDict(dict(zip(outcomes, counts.tolist(), strict=True)), here)

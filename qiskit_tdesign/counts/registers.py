@@ -76,8 +76,18 @@ class Reading:
                 + (f"you asked for {self.num_qubits}" if self.num_qubits else f"{MAX_QUBITS} fit")
                 + f'. Choose bits with {ASK_REGISTER}, as in "[0:{self.num_qubits or 5}]".'
             )
+        bits = [(name, bit) for name, span in selection.outcome + record for bit in span]
+        if len(set(bits)) < len(bits):
+            raise TDesignError(f"A bit is chosen twice. Check {ASK_REGISTER} and any postselect.")
         self.check_num_qubits(selection.num_qubits)
         return selection
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The choices that changed what was read, for a report's provenance."""
+        choices = {"register": self.register, "postselect": self.postselect}
+        chosen = {name: str(value) for name, value in choices.items() if value is not None}
+        return chosen | ({"bit_order": "big"} if self.bit_order == "big" else {})
 
     def check_num_qubits(self, found: int) -> None:
         """Refuse a width that cannot be analysed or is not the one that the user gave."""
@@ -101,11 +111,7 @@ class Reading:
         )
 
     def _spans(self, wanted: str | int, sizes: Mapping[str, int]) -> list[Span]:
-        spans = [self._span(part, sizes) for part in str(wanted).split(",")]
-        bits = [(span.register, bit) for span in spans for bit in span.bits]
-        if len(set(bits)) < len(bits):
-            raise TDesignError(f"{wanted!r} names a bit twice.")
-        return spans
+        return [self._span(part, sizes) for part in str(wanted).split(",")]
 
     def _span(self, wanted: str, sizes: Mapping[str, int]) -> Span:
         match = _SPAN.fullmatch(wanted)

@@ -23,7 +23,6 @@ class CountDict:
     place: str
     registers: Registers | None = None
     ideal: Any = None
-    qubits: Any = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,6 @@ class Tallies:
     locate: Callable[[int], str]
     registers: Registers | None = None
     ideal: Any = None
-    qubits: Any = None
 
     @classmethod
     def from_dicts(cls, circuits: Sequence[CountDict]) -> "Tallies":
@@ -57,7 +55,7 @@ class Tallies:
         numbers: dict[Any, int] = defaultdict(count().__next__)
         key = np.fromiter(map(numbers.__getitem__, chain(*dicts)), np.int32, sum(lengths))
         circuit = np.repeat(np.arange(len(dicts), dtype=np.int32), lengths)
-        ideal, qubits = [each.ideal for each in circuits], [each.qubits for each in circuits]
+        ideal = [each.ideal for each in circuits]
         return cls(
             spellings=list(map(spell, numbers)),
             circuit=circuit,
@@ -66,7 +64,6 @@ class Tallies:
             locate=lambda entry: places[circuit[entry]],
             registers=circuits[0].registers,
             ideal=None if any(row is None for row in ideal) else ideal,
-            qubits=None if any(row is None for row in qubits) else qubits,
         )
 
     @property
@@ -86,7 +83,7 @@ class Tallies:
         num_circuits = int(self.circuit.max()) + 1
         check_table_size(num_circuits, width)
         counts = self._whole_counts()
-        if records is not None:
+        if any(records):
             counts = counts * self._in_drawn_record(records, counts, rng)
         # The table's limit keeps every cell's number within 32 bits.
         cells = self.circuit << width
@@ -103,12 +100,13 @@ class Tallies:
             entry = int(np.argmax((whole != count) | (whole > MAX_SHOTS)))
             outcome = self.spellings[self.key[entry]]
             raise TDesignError(f"{self.locate(entry)}: {_fault(float(count[entry]), outcome)}")
-        total = int(whole.sum(dtype=np.uint64))
-        if total >> 32:  # Only then could one cell overflow.
-            total = int(np.bincount(self.circuit, whole).max())
-        return whole if total < 2**32 else whole.astype(np.uint64)
+        # Wide enough for a whole circuit's shots, since several entries may share a cell.
+        most = int(np.bincount(self.circuit, count).max())
+        return whole.astype(np.min_scalar_type(most))
 
-    def _in_drawn_record(self, records: list[int], counts: Ints, rng: np.random.Generator) -> Ints:
+    def _in_drawn_record(
+        self, records: Sequence[int], counts: Ints, rng: np.random.Generator
+    ) -> Ints:
         rank = {record: number for number, record in enumerate(sorted(set(records)))}
         record = np.array([rank[each] for each in records])[self.key]
         kept = np.zeros_like(counts)
@@ -133,7 +131,7 @@ def _count_values(circuits: Sequence[CountDict], size: int) -> Floats:
 def _fault(count: float, outcome: str) -> str:
     found = f"count: {outcome!r} has {count:g}"
     if np.isnan(count):
-        return f"The count of {outcome!r} is missing."
+        return f"The count of {outcome!r} is missing or not a number."
     if count < 0:
         return f"Negative {found}. Pass raw counts, not mitigated ones."
     if count > MAX_SHOTS:

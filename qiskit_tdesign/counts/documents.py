@@ -1,0 +1,77 @@
+"""JSON, JSON Lines and printed Python values."""
+
+import re
+from typing import Any
+
+from qiskit_tdesign.counts.assemble import Part
+from qiskit_tdesign.counts.decoding import MAX_LITERAL_BYTES, parse_printed
+from qiskit_tdesign.counts.records import Finder, refuse_two_versions
+from qiskit_tdesign.errors import TDesignError
+
+# What print() may have put before a value, such as "circuit 3:" or "counts =".
+_LABEL = re.compile(
+    r"""[^{\n]{0,200}?(?=\[[\s\[]*(?:\{|$)|\{|\["\{|"[{\[])|\s*(?=\[[\[\s'"\d])""", re.M
+)
+_CONTENT_LINE = re.compile(r"^[ \t]*[^#\s]", re.M)
+_POSITION = re.compile(r" at line (\d+) column (\d+)$")
+
+
+def read_document(text: str, place: str, finder: Finder) -> list[Part]:
+    """Return the circuits in one value, or in one value a line."""
+    start = _first_value(text)
+    if start is None:
+        return []
+    end = text.find("\n", start)
+    if end >= 0 and _CONTENT_LINE.search(text, end + 1) and _is_whole(text[start:end]):
+        return _read_lines(text, place, finder)
+    return finder.find(_parse(text[start:], place, text.count("\n", 0, start)), place)
+
+
+def _first_value(text: str) -> int | None:
+    for line in _CONTENT_LINE.finditer(text):
+        if label := _LABEL.match(text, line.start()):
+            return label.end()
+    return None
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        parse_printed(line.rstrip(", \r"))
+    except ValueError:
+        return False
+    return True
+
+
+def _read_lines(text: str, place: str, finder: Finder) -> list[Part]:
+    parts: list[Part] = []
+    labels: dict[str, None] = {}
+    for skipped, line in enumerate(text.split("\n")):
+        label = _LABEL.match(line)
+        if not _CONTENT_LINE.match(line) or not (label or "}" in line):
+            continue
+        value = _parse(line[label.end() if label else 0 :].rstrip(", \r"), place, skipped)
+        here = f"{place}, line {skipped + 1}"
+        found = finder.find(value, here)
+        if not found and not value:
+            raise TDesignError(f"{here}: This circuit has no counts.")
+        if found and label:
+            labels[label[0].strip()] = None
+        parts += found
+    refuse_two_versions(labels, place)
+    return parts
+
+
+def _parse(text: str, place: str, skipped_lines: int) -> Any:
+    try:
+        return parse_printed(text)
+    except ValueError as error:
+        fault = str(error)
+    if position := _POSITION.search(fault):
+        place += f", line {int(position[1]) + skipped_lines}, column {position[2]}"
+        fault = fault[: position.start()]
+    if fault.startswith("EOF"):
+        raise TDesignError(f"{place}: The data are cut short. Save or download the file again.")
+    if fault.startswith("recursion"):
+        raise TDesignError(f"{place}: The data are nested past the limit.")
+    advice = " Save it as JSON." if len(text) > MAX_LITERAL_BYTES else ""
+    raise TDesignError(f"{place}: This is neither JSON nor a printed dict ({fault}).{advice}")
