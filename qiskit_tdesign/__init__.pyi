@@ -12,6 +12,8 @@ from .ensembles.descriptions import RandomClifford as RandomClifford
 from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
 from .report.report import Report as Report
+from .simulation.simulate import simulate as simulate
+from .simulation.simulate import simulate_depths as simulate_depths
 from .statistics.causes import Cause as Cause
 from .statistics.estimate import Estimate as Estimate
 from .statistics.verdict import Blame as Blame

@@ -64,9 +64,7 @@ def analyze(
         classifier=classifier,
     )
     if circuits is not None:
-        from qiskit_tdesign.execution.ideal import ideal_probabilities  # Loads Qiskit.
-
-        counts = counts.replace(ideal=ideal_probabilities(circuits))
+        counts = _with_ideal(counts, circuits)
     return _report(counts, chosen, float(alpha), float(tolerance))
 
 
@@ -105,6 +103,22 @@ def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
     """
     orders = check_moments(moments)
     return paper_features(as_counts(data), orders)
+
+
+def _with_ideal(counts: Counts, circuits: Any) -> Counts:
+    from qiskit_tdesign.execution.ideal import ideal_probabilities  # Loads Qiskit.
+
+    ideal = ideal_probabilities(circuits)
+    if ideal is None:
+        return counts
+    dropped = counts.metadata.get("dropped_circuits", [])
+    if ideal.shape != (len(counts) + len(dropped), 2**counts.num_qubits):
+        raise TDesignError(
+            f"The circuits do not match the counts: {len(ideal):,} circuits that measure "
+            f"{ideal.shape[1].bit_length() - 1} qubits, against {counts.describe_budget()}. Pass "
+            "one circuit for each row of counts, in the same order."
+        )
+    return counts.replace(ideal=np.delete(ideal, dropped, axis=0))
 
 
 def _report(counts: Counts, classifier: Classifier, alpha: float, tolerance: float) -> Report:

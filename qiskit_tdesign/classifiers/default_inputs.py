@@ -11,9 +11,9 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.statistics.evidence import Evidence
-from qiskit_tdesign.statistics.scores import weighted_squares_tail
 
 _SEPARATE_MODES = 8
+_ACCURACY_POINTS = 128
 _SMALLEST_P = 1e-100
 # A p-value this small gives even odds on its own, and a tenth of it odds of 100 to 1.
 _EVEN_ODDS_P_VALUE = 1e-3
@@ -64,7 +64,8 @@ def network_inputs(counts: Counts, evidence: Evidence) -> Inputs:
 
 def gaussian_accuracy(signal: Floats) -> float:
     """Return the best accuracy on RC against Haar if the modes were exactly Gaussian."""
-    threshold = float(np.log1p(signal).sum())
-    false_alarms = weighted_squares_tail(signal / (1 + signal), threshold, cautious=False)
-    detections = weighted_squares_tail(signal, threshold, cautious=False)
-    return max(0.5, (1 + detections - false_alarms) / 2)
+    # The error is half of E min(1, ratio) under Haar: an integral over the ratio's complex powers.
+    angles = (np.arange(_ACCURACY_POINTS) + 0.5) * np.pi / (2 * _ACCURACY_POINTS)
+    power = (1 + 1j * np.tan(angles))[:, None] / 2
+    logs = power * np.log1p(signal) + np.log(1 - power * signal / (1 + signal))
+    return float(np.clip(1 - np.exp(-logs.sum(axis=1) / 2).real.mean() / 2, 0.5, 1))

@@ -87,9 +87,13 @@ def advise(report: "Report") -> str:
 
 def caveats(report: "Report") -> list[str]:
     """Return what a reader must know before quoting the verdict."""
-    notes = []
-    if report.partial:
-        notes.append("Partial result: some of the run's circuits are missing.")
+    notes = ["Partial result: some of the run's circuits are missing."] if report.partial else []
+    if dropped := report.metadata.get("dropped_circuits"):
+        notes.append(
+            f"Post-selection left {len(dropped):,} of the circuits too few shots to use, so the "
+            "rest lean towards likely measurement records."
+        )
+    notes.extend(map(printable, report.metadata.get("notes", ())))
     if report.verdict in (Verdict.HAAR_LIKE, Verdict.INCONCLUSIVE):
         if report.p_rc_accuracy < _TELLING_ACCURACY or report.p_rc > 0.5:
             notes.append("A 3-design is not ruled out at this budget.")

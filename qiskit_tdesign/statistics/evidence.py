@@ -9,7 +9,7 @@ from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.statistics.haar import MAX_ORDER, ORDERS
 from qiskit_tdesign.statistics.histogram import Histogram, score_histogram
-from qiskit_tdesign.statistics.scores import two_sided_p
+from qiskit_tdesign.statistics.scores import one_sided_p, two_sided_p
 from qiskit_tdesign.statistics.tally import COLLISION_ORDERS, Tally, group_sizes, tally_moments
 from qiskit_tdesign.statistics.walsh import subset_weights
 
@@ -52,10 +52,11 @@ class Evidence:
             return MAX_ORDER
         shares = column_shares(self.tally.num_qubits)
         modes = self.tally.robust_modes().robust_scores()
+        # A design may owe its Σp³ to circuits too rare to have come up, so only an excess counts.
         collisions = dict(zip(COLLISION_ORDERS, self.tally.collisions.robust_scores(), strict=True))
         level = alpha / (len(ORDERS) + len(COLLISION_ORDERS))
         for order, scores in zip(ORDERS, modes, strict=True):
-            if min(two_sided_p(scores, shares), two_sided_p(collisions.get(order, 0))) < level:
+            if min(two_sided_p(scores, shares), one_sided_p(collisions.get(order, 0))) < level:
                 return order - 1
         return MAX_ORDER
 

@@ -85,15 +85,14 @@ def two_sided_p(scores: ArrayLike, shares: ArrayLike = 1.0) -> float:
     return one_sided_p(np.abs(scores), np.asarray(shares) / 2)
 
 
-def weighted_squares_tail(weights: Floats, value: float, *, cautious: bool = True) -> float:
+def weighted_squares_tail(weights: Floats, value: float) -> float:
     """Return the chance that a weighted sum of squared standard normals exceeds `value`.
 
-    A shifted χ² of the same mean and variance stands in for the sum. It has the sum's skewness,
-    or if `cautious` the heavier tail that the largest weight alone would give.
+    A shifted χ² of the same mean and variance stands in for the sum. Its scale is the largest
+    weight, so its tail is the heavier.
     """
     if not weights.any():
         return 1.0
-    spread = np.sum(weights**2)
-    scale = weights.max() if cautious else np.sum(weights**3) / spread
-    degrees = spread / scale**2
+    scale = weights.max()
+    degrees = np.sum((weights / scale) ** 2)
     return float(chdtrc(degrees, max(0.0, degrees + (value - weights.sum()) / scale)))

@@ -1,0 +1,62 @@
+"""Inputs of known character, in plain NumPy, so that they owe nothing to the code they test."""
+
+import numpy as np
+from scipy.stats import unitary_group
+
+from qiskit_tdesign import Counts
+
+
+def haar(rng, num_qubits, num_circuits):
+    """Return the output probabilities of Haar-random states."""
+    return rng.dirichlet(np.ones(2**num_qubits), num_circuits)
+
+
+def product_states(rng, num_qubits, num_circuits):
+    """Return the probabilities of a Haar-random state on each qubit apart."""
+    probabilities = np.ones((num_circuits, 1))
+    for zero in rng.random((num_qubits, num_circuits, 1)):
+        probabilities = np.hstack([zero * probabilities, (1 - zero) * probabilities])
+    return probabilities
+
+
+def brickwork(rng, num_qubits, num_circuits, depth):
+    """Return the probabilities of local random circuits."""
+    states = np.zeros((num_circuits, 2**num_qubits), complex)
+    states[:, 0] = 1
+    for layer in range(depth):
+        for qubit in range(layer % 2, num_qubits - 1, 2):
+            gates = unitary_group.rvs(4, size=num_circuits, random_state=rng)
+            states = gates[:, None] @ states.reshape(num_circuits, -1, 4, 2**qubit)
+    return np.abs(states.reshape(num_circuits, -1)) ** 2
+
+
+def repeated_with_drift(rng, num_qubits, num_circuits):
+    """Return one circuit's probabilities, sliding a fifth of the way to another's."""
+    first, second = haar(rng, num_qubits, 2)
+    drift = np.linspace(0, 0.2, num_circuits)[:, None]
+    return (1 - drift) * first + drift * second
+
+
+def white_noise(probabilities, fidelity):
+    """Mix with the uniform distribution."""
+    return fidelity * probabilities + (1 - fidelity) / probabilities.shape[1]
+
+
+def misread(probabilities, zero_as_one, one_as_zero, qubits=None):
+    """Apply readout error to `qubits`, or to all."""
+    num_circuits, dim = probabilities.shape
+    confusion = np.array([[1 - zero_as_one, one_as_zero], [zero_as_one, 1 - one_as_zero]])
+    for qubit in range(dim.bit_length() - 1) if qubits is None else qubits:
+        probabilities = confusion @ probabilities.reshape(num_circuits, -1, 2, 2**qubit)
+    return probabilities.reshape(num_circuits, dim)
+
+
+def measure(rng, probabilities, shots, **extras):
+    """Return the counts of `shots` (one number, or one per circuit)."""
+    chances = probabilities / probabilities.sum(axis=1, keepdims=True)
+    return Counts(rng.multinomial(shots, chances), **extras)
+
+
+def haar_counts(rng, num_qubits, shots):
+    """Return Haar counts with the given shots for each circuit."""
+    return measure(rng, haar(rng, num_qubits, len(shots)), shots)
