@@ -28,6 +28,13 @@ def analyze(
         Literal["little", "big"],
         typer.Option(help="Qubit 0 is rightmost, as in Qiskit (little), or leftmost (big)."),
     ] = "little",
+    circuits: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH",
+            help="QPY or OpenQASM of the circuits, in order, to tell who is at fault. Repeatable.",
+        ),
+    ] = None,
     alpha: options.Alpha = 0.01,
     tolerance: options.Tolerance = 0.2,
     classifier: options.ClassifierName = "default",
@@ -43,12 +50,16 @@ def analyze(
       qiskit-tdesign analyze runs/ --qubits 5 --require-order 2
     """  # noqa: D301
     from qiskit_tdesign import analysis
+    from qiskit_tdesign.cli.circuit_files import load_circuits
     from qiskit_tdesign.counts.load import load_counts
 
     check_outputs(outputs, inputs=paths)
     counts = load_counts(
         paths, num_qubits=qubits, register=register, bit_order=bit_order, postselect=postselect
     )
-    report = analysis.analyze(counts, alpha=alpha, tolerance=tolerance, classifier=classifier)
+    sent = load_circuits(circuits) if circuits else None
+    report = analysis.analyze(
+        counts, circuits=sent, alpha=alpha, tolerance=tolerance, classifier=classifier
+    )
     show(report, as_json=as_json, outputs=outputs)
     require(report, require_order)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qiskit_tdesign.checks import MAX_QUBITS, check_table_size
+from qiskit_tdesign.checks import MAX_QUBITS, MIN_SHOTS, check_table_size
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.counts.outcomes import are_decimal
 from qiskit_tdesign.counts.registers import Reading
@@ -96,9 +96,33 @@ def join(pieces: list[Counts]) -> Counts:
     return pieces[0] if len(pieces) == 1 else Counts.concatenate(pieces)
 
 
-def annotate(counts: Counts, metadata: dict[str, Any]) -> Counts:
-    """Add what a reader learnt to the metadata, without overruling what is there."""
-    return counts.replace(metadata=metadata | counts.metadata) if metadata else counts
+def finish(
+    counts: Counts, parts: Iterable[Gathered], reading: Reading, found: dict[str, Any]
+) -> Counts:
+    """Record how the counts were read and what was `found` beside them."""
+    metadata = found | reading.metadata
+    if "notes" in found:
+        metadata["notes"] = [*counts.metadata.get("notes", ()), *found["notes"]]
+    if metadata:
+        counts = counts.replace(metadata=counts.metadata | metadata)
+    names = (dict(part.registers or ()) for part in parts if not isinstance(part, Ready))
+    if any(reading.postselection(each) is not None for each in names):
+        return drop_thin_circuits(counts)
+    return counts
+
+
+def drop_thin_circuits(counts: Counts) -> Counts:
+    """Leave out the circuits that post-selection left too few shots, and record which they are."""
+    thin = counts.shots < MIN_SHOTS
+    if thin.all():
+        raise TDesignError(
+            f"Too few shots: post-selection leaves every circuit fewer than {MIN_SHOTS}. "
+            "Take more shots, or measure less often in mid-circuit."
+        )
+    if not thin.any():
+        return counts
+    dropped = {"dropped_circuits": np.flatnonzero(thin).tolist()}
+    return counts[~thin].replace(metadata=counts.metadata | dropped)
 
 
 def _counts_of(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from qiskit_tdesign.counts.assemble import annotate, assemble, gather
+from qiskit_tdesign.counts.assemble import assemble, finish, gather
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.counts.load import load_counts
 from qiskit_tdesign.counts.outcomes import looks_like_outcome
@@ -43,7 +43,7 @@ def as_counts(
     if not parts:
         raise TDesignError(_nothing_in(data))
     [counts] = assemble([parts], reading)
-    return annotate(counts, finder.metadata | reading.metadata)
+    return finish(counts, parts, reading, finder.metadata)
 
 
 def _is_path(value: object) -> bool:

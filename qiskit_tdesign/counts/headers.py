@@ -109,12 +109,23 @@ def _outcome_cells(cells: list[str]) -> dict[int, str]:
 
 def _by_outcome(cells: list[str], delimiter: str, number: int) -> Columns | None:
     outcomes = _outcome_cells(cells)
-    keys = list(outcomes.values())
+    keys_at, keys = list(outcomes), list(outcomes.values())
     spelt = all(key.startswith("0x") or not key.strip("01 b") for key in keys)
     if len(keys) < 4 or len(set(keys)) < len(keys) or not (spelt or _counts_up(keys)):
         return None
-    labels = [column for column in range(len(cells)) if column not in outcomes]
-    return Columns(delimiter, number + 1, cells, circuit=labels, by_outcome=outcomes)
+    # Labels stand to either side and are headed by words. Anything else is a damaged outcome.
+    labels: list[int] = []
+    unheaded: list[int] = []
+    for column, cell in enumerate(cells):
+        if column in outcomes:
+            continue
+        if keys_at[0] < column < keys_at[-1] or re.match(r"\d|#[A-Z]", cell):
+            outcomes[column] = spell(cell)
+        else:
+            (labels if cell or column < keys_at[0] else unheaded).append(column)
+    return Columns(
+        delimiter, number + 1, cells, circuit=labels, unknown=unheaded, by_outcome=outcomes
+    )
 
 
 def _without_header(cells: list[str], delimiter: str, number: int) -> Columns | None:

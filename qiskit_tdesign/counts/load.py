@@ -3,12 +3,13 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qiskit_tdesign.counts.assemble import Gathered, Ready, annotate, assemble, gather, join
+from qiskit_tdesign.counts.assemble import Gathered, Ready, assemble, finish, gather, join
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.counts.decoding import parse_json
 from qiskit_tdesign.counts.files import (
@@ -26,7 +27,9 @@ from qiskit_tdesign.storage import PathLike
 
 # With this many outcomes seen, two files do not hold the same counts by chance.
 _TELLING_CELLS = 32
-_NAMES_KEPT = 20
+_NAMES_KEPT = 5
+# What IBM Quantum Platform puts beside each result.
+_JOB_INFO = "-info.json"
 
 
 def load_counts(
@@ -60,12 +63,13 @@ def load_counts(
         loader.add(each)
     counts = assemble(list(loader.sources.values()), reading)
     _refuse_copies(dict(zip(loader.sources, counts, strict=True)))
-    metadata = loader.finder.metadata | reading.metadata
+    metadata = loader.finder.metadata
     if not all(map(_saved_as, loader.sources.values())):
         # Names alone: a report is for sharing, and folders tell on their owner.
         metadata["source"] = _abridged([each.absolute().name for each in paths])
     if loader.passed_over:
-        metadata["passed_over"] = _abridged([Path(name).name for name in loader.passed_over])
+        names = _abridged([Path(name).name for name in loader.passed_over])
+        metadata["notes"] = [f"Passed over, as no new counts: {', '.join(names)}."]
     jobs = [job for each in counts for job in each.metadata.get("job_ids") or ()]
     if jobs := list(dict.fromkeys([*jobs, *metadata.get("job_ids", ())])):
         metadata["job_ids"] = jobs
@@ -73,7 +77,7 @@ def load_counts(
         each.metadata.get("partial") for each in counts
     ):
         metadata["partial"] = True
-    return annotate(join(counts), metadata)
+    return finish(join(counts), chain(*loader.sources.values()), reading, metadata)
 
 
 class _Loader:
@@ -107,7 +111,9 @@ class _Loader:
         if path.is_dir():
             refuse_two_versions([os.path.relpath(name, path) for name in kept], str(path))
         self.sources |= kept
-        self.passed_over += [name for name in found if name not in kept]
+        self.passed_over += [
+            name for name in found if name not in kept and not name.endswith(_JOB_INFO)
+        ]
 
     def _files_in(self, folder: Path) -> list[Path]:
         files: list[Path] = []

@@ -43,7 +43,7 @@ def looks_like_outcome(key: Any) -> bool:
 def spell(key: object) -> str:
     """Return a key without its wrapping. An int becomes hex, which cannot pass for bits."""
     if isinstance(key, str):
-        return " ".join(key.strip(_WRAPPING).lower().replace("_", "").split())
+        return " ".join(key.strip(_WRAPPING).removesuffix(".0").lower().replace("_", "").split())
     return hex(int(key)) if isinstance(key, Integral) else repr(key)
 
 

@@ -1,7 +1,7 @@
 """Which of a source's classical bits are the measured qubits."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -57,13 +57,7 @@ class Reading:
 
     def select(self, sizes: Mapping[str, int]) -> Selection:
         """Choose among registers of these sizes, or ask which is meant."""
-        postselect = self.postselect
-        if (
-            postselect is None
-            and self.register in (None, "meas")
-            and {*sizes} == {"meas", "record"}
-        ):
-            postselect = "record"  # As in the circuits of MonitoredLRC.
+        postselect = self.postselection(sizes)
         record = [] if postselect is None else self._spans(postselect, sizes)
         taken = {span.register for span in record if len(span.bits) == sizes[span.register]}
         wanted = self.register
@@ -81,6 +75,12 @@ class Reading:
             raise TDesignError(f"A bit is chosen twice. Check {ASK_REGISTER} and any postselect.")
         self.check_num_qubits(selection.num_qubits)
         return selection
+
+    def postselection(self, names: Iterable[str]) -> str | int | None:
+        """Return the mid-circuit bits among registers of these names, if there are any."""
+        monitored = self.register in (None, "meas") and {*names} == {"meas", "record"}
+        # MonitoredLRC names its registers so.
+        return "record" if monitored and self.postselect is None else self.postselect
 
     @property
     def metadata(self) -> dict[str, str]:

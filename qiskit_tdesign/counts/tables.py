@@ -17,7 +17,7 @@ from qiskit_tdesign.counts.records import Finder
 from qiskit_tdesign.counts.tallies import Tallies
 from qiskit_tdesign.errors import TDesignError
 
-_NOT_A_CIRCUIT = re.compile(r"(grand )?totals?:?|sum|mean|average|#.*[a-z].*", re.I)
+_NOT_A_CIRCUIT = re.compile(r"(grand )?totals?:?|sum|mean|average|#\s.*", re.I)
 
 Locate = Callable[[int], str]
 
@@ -75,7 +75,10 @@ class _Table:
     def circuit_rows(self) -> Part:
         columns, counted = self.columns, list(self.columns.by_outcome)
         self._refuse_cut_row()
-        frame = read_columns(self.data, columns, columns.circuit, self.place)
+        frame = read_columns(self.data, columns, columns.circuit + columns.unknown, self.place)
+        for column in columns.unknown:
+            if any(Cells.of(frame[column].to_numpy()).distinct):
+                raise TDesignError(f"{self.place}: Column {column + 1} has values but no heading.")
         labels = [Cells.of(frame[column].to_numpy()) for column in columns.circuit]
         if all(kind.kind == "i" for kind in frame.dtypes[counted]):
             dropped = _or_no_circuit(np.zeros(len(frame), bool), labels)
@@ -84,7 +87,7 @@ class _Table:
         else:  # Blank cells, or numbers as a spreadsheet shows them.
             frame = read_columns(self.data, columns, counted, self.place)
             cells = Cells.of(np.column_stack([frame[column].to_numpy() for column in counted]))
-            dropped = _or_no_circuit(cells.blank().all(axis=1), labels)
+            dropped = _or_no_circuit(np.asarray(cells.blank().all(axis=1)), labels)
             count = cells.without(dropped).numbers(blank=0)
         locate, size = self.locator(dropped), len(counted)
         if columns.numbers_every_outcome and count.min() >= 0 and (count % 1 == 0).all():
@@ -104,11 +107,7 @@ class _Table:
         changes[0] = True
         labels = {column: cells[column] for column in self.columns.circuit}
         for column, label in labels.items():
-            if any(label.distinct) and not all(label.distinct):
-                raise TDesignError(
-                    f"{locate(int(label.blank().argmax()))}: The cell under "
-                    f"{self.columns.names[column]!r} is empty. Name the circuit in every row."
-                )
+            _refuse_odd_labels(label, self.columns.names[column], locate)
             changes[1:] |= label.codes[1:] != label.codes[:-1]
         # By runs of rows of one circuit, of which there are far fewer.
         starts = np.flatnonzero(changes)
@@ -146,6 +145,19 @@ def _or_no_circuit(dropped: Bools, labels: Iterable[Cells]) -> Bools:
     for label in labels:
         dropped = dropped | label.matching(_NOT_A_CIRCUIT.fullmatch)
     return dropped
+
+
+def _refuse_odd_labels(label: Cells, heading: str, locate: Locate) -> None:
+    """Refuse a gap, or a word among numbers: either would split a circuit in two."""
+    numbered = 2 * sum(map(str.isdigit, label.distinct)) > len(label.distinct)
+    odd = label.matching(lambda cell: not (cell.isdigit() and cell.isascii() if numbered else cell))
+    if any(label.distinct) and odd.any():
+        cell = label.distinct[label.codes[odd.argmax()]]
+        fault = f"{cell!r} among numbers" if cell else "empty"
+        raise TDesignError(
+            f"{locate(int(odd.argmax()))}: The cell under {heading!r} is {fault}. "
+            "Name the circuits in one way, in every row."
+        )
 
 
 def _refuse_repeats(circuit: Ints, keys: Cells, locate: Locate) -> None:

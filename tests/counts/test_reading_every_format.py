@@ -133,7 +133,8 @@ def test_a_folder_passes_over_notes_and_a_report_of_itself(tmp_path):
     report = {"format": "qiskit-tdesign/report", "version": 1, "counts": counts.to_dict()}
     save(tmp_path, "report.json", json.dumps(report))
     loaded = load_counts(tmp_path)
-    assert (len(loaded), loaded.metadata["passed_over"]) == (1, ["notes.txt", "report.json"])
+    assert len(loaded) == 1
+    assert loaded.metadata["notes"] == ["Passed over, as no new counts: notes.txt, report.json."]
     assert load_counts(tmp_path / "report.json") == counts
 
 
@@ -150,7 +151,11 @@ def test_counts_as_spreadsheets_show_them(shown, tmp_path):
 
 
 def test_long_labels_that_differ_only_at_their_ends_stay_apart(tmp_path):
-    labels = [*range(1000), "a long name that ends in é", "a long name that ends in è"]
+    labels = [
+        *map("c{}".format, range(1000)),
+        "a long name that ends in é",
+        "a long name that ends in è",
+    ]
     rows = [["circuit", "bitstring", "count"], *([label, "01", 5] for label in labels)]
     assert len(load_counts(save_csv(tmp_path, rows, encoding="cp1252"))) == 1002
 
@@ -228,3 +233,11 @@ def test_mid_circuit_records_are_drawn_with_their_probability_and_never_pooled()
     assert np.array_equal(from_shots, as_counts(keyed, postselect=0))
     assert {tuple(row) for row in from_shots.table} == {(30, 0, 0, 0), (0, 0, 0, 10)}
     assert abs(np.mean(from_shots.shots == 30) - 0.75) < 4 * np.sqrt(0.75 * 0.25 / 400)
+
+
+def test_circuits_that_post_selection_leaves_too_thin_are_left_out_and_named():
+    spread = {f"01 {record:03b}": 1 for record in range(8)}
+    counts = as_counts([{"01 000": 8}, spread, {"10 001": 8}], postselect=0)
+    assert (counts.shots.tolist(), counts.metadata["dropped_circuits"]) == ([8, 8], [1])
+    with pytest.raises(TDesignError, match="Too few shots"):
+        as_counts([spread], postselect=0)
