@@ -158,6 +158,11 @@ class Report(_Scored):
             f"{self.counts.describe_budget()}>"
         )
 
+    def _repr_html_(self) -> str:
+        from qiskit_tdesign.report.page import render_card
+
+        return render_card(self)
+
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
 
