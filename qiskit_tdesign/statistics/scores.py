@@ -1,12 +1,15 @@
 """Sums over circuits, turned into scores that are close to standard normal far into the tails."""
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtr
 
 from qiskit_tdesign.arrays import Floats
+
+_Variance = TypeVar("_Variance", float, Floats)
 
 # How far beyond the most extreme circuit seen an unseen one is allowed to lie.
 _UNSEEN_EXTREME = 3
@@ -66,7 +69,7 @@ class Sums:
         return replace(self, variance=np.maximum(self.variance, floor))
 
 
-def blended_variance(squares: Floats, variance: Floats) -> Floats:
+def blended_variance(squares: _Variance, variance: _Variance) -> _Variance:
     """Return one part observed to two parts known variance.
 
     At this ratio the skewness of the terms cancels from the score's tail, to leading order, so a
