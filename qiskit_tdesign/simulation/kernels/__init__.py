@@ -1,0 +1,1 @@
+"""The engine's compiled code. Everything that Numba compiles lives here, and nothing else does."""

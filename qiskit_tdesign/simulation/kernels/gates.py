@@ -1,0 +1,101 @@
+"""Haar-random two-qubit gates in lanes: float32 of shape (4, 4, 2, lanes), row by row."""
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.simulation.kernels.jit import inline, kernel, routine
+from qiskit_tdesign.simulation.kernels.lanes import LANES, load, negative, splat, sqrt, store
+from qiskit_tdesign.simulation.kernels.randomness import (
+    STREAM_SHAPE,
+    exponential,
+    next_words,
+    phase,
+    start_stream,
+)
+from qiskit_tdesign.simulation.kernels.states import (
+    Complex,
+    read,
+    scaled,
+    times,
+    times_plus,
+    write,
+)
+
+GATE_SHAPE = (4, 4, 2, LANES)
+
+
+@kernel
+def draw_gates(key: Ints, first_batch: int, gates: Floats) -> None:
+    """Fill `gates`, of shape (batches, gates, *GATE_SHAPE)."""
+    stream = np.empty(STREAM_SHAPE, np.int32)
+    phases = np.empty((10, 2, LANES), np.float32)
+    weights = np.empty((9, LANES), np.float32)
+    for batch in range(len(gates)):
+        start_stream(stream, key, first_batch + batch)
+        for index in range(gates.shape[1]):
+            _draw_gate(stream, phases, weights, gates[batch, index])
+
+
+@routine
+def _draw_gate(stream: Ints, phases: Floats, weights: Floats, gate: Floats) -> None:
+    """Grow a Haar unitary from the last corner, by one reflection for each new row and column.
+
+    Unlike Gram-Schmidt, this is unitary to rounding error whatever is drawn.
+    """
+    for index in range(10):
+        write(phases, index, phase(next_words(stream)))
+    for index in range(9):
+        store(weights, index, exponential(next_words(stream)))
+    write(gate, 15, read(phases, 9))
+    used = 0
+    for corner in range(2, -1, -1):
+        # The new column is a uniform unit vector: exponential weights and uniform phases.
+        total = splat(0, np.float32)
+        for index in range(used, used + 4 - corner):
+            total += load(weights, index)
+        for row in range(corner, 4):
+            index = used + row - corner
+            modulus = sqrt(load(weights, index) / total)
+            store(weights, index, modulus)
+            write(gate, 4 * row + corner, scaled(read(phases, index), modulus))
+        shrink = 1.0 / (1.0 + load(weights, used))
+        for column in range(corner + 1, 4):
+            overlap = (splat(0, np.float32), splat(0, np.float32))
+            for row in range(corner + 1, 4):
+                real, imaginary = read(gate, 4 * row + corner)
+                entry = read(gate, 4 * row + column)
+                overlap = times_plus((negative(real), imaginary), entry, overlap)
+            write(gate, 4 * corner + column, times(read(phases, used), overlap))
+            overlap = scaled(overlap, shrink)
+            for row in range(corner + 1, 4):
+                entry = read(gate, 4 * row + column)
+                write(
+                    gate, 4 * row + column, times_plus(read(gate, 4 * row + corner), overlap, entry)
+                )
+        used += 4 - corner
+
+
+@inline
+def _row_times(gate: Floats, row: int, amplitudes: tuple[Complex, ...]) -> Complex:
+    value = times(read(gate, 4 * row), amplitudes[0])
+    value = times_plus(read(gate, 4 * row + 1), amplitudes[1], value)
+    value = times_plus(read(gate, 4 * row + 2), amplitudes[2], value)
+    return times_plus(read(gate, 4 * row + 3), amplitudes[3], value)
+
+
+@routine
+def apply_gate(state: Floats, gate: Floats, qubit: int) -> None:
+    """Apply `gate` to `qubit` and the one above it."""
+    step = 1 << qubit
+    for group in range(len(state) // 4):
+        x = group + 3 * (group & -step)
+        amplitudes = (
+            read(state, x),
+            read(state, x + step),
+            read(state, x + 2 * step),
+            read(state, x + 3 * step),
+        )
+        write(state, x, _row_times(gate, 0, amplitudes))
+        write(state, x + step, _row_times(gate, 1, amplitudes))
+        write(state, x + 2 * step, _row_times(gate, 2, amplitudes))
+        write(state, x + 3 * step, _row_times(gate, 3, amplitudes))

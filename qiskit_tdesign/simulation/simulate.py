@@ -1,0 +1,120 @@
+"""Counts from the batched engine, with no circuits built."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from qiskit_tdesign.checks import check_shots, check_table_size, whole_number
+from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.ensembles.descriptions import Ensemble
+from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.progress import progress
+from qiskit_tdesign.seeding import Seed, resolve_seed
+from qiskit_tdesign.simulation.chunks import Chunk
+from qiskit_tdesign.simulation.engine import check_ensemble, cut_into_chunks, depth_field, run_chunk
+from qiskit_tdesign.simulation.workers import check_threads, map_in_threads
+
+# Fewer chunks than this are over before a progress bar could be read.
+_CHUNKS_WORTH_A_BAR = 32
+
+
+def simulate(
+    ensemble: Ensemble,
+    num_circuits: int,
+    shots: int,
+    *,
+    seed: Seed = None,
+    ideal: bool = False,
+    threads: int | None = None,
+) -> Counts:
+    """Draw circuits from an ensemble and return their counts.
+
+    The counts have the same law as those of `ensemble.sample(num_circuits)` on an exact simulator,
+    but a seed does not pick the same circuits in both.
+
+    Args:
+        ensemble: Any of the six ensembles.
+        num_circuits: How many circuits to draw. More circuits extend a seed's sample.
+        shots: Shots of each circuit.
+        seed: Fixes the counts, whatever `threads` and `ideal` are.
+        ideal: Also keep each circuit's noiseless probabilities, as `Counts.ideal`. A monitored
+            circuit's are those given its measurement record.
+        threads: How many threads to use. The default is one for each core.
+    """
+    check_ensemble(ensemble)
+    return _simulate([ensemble], None, num_circuits, shots, seed, ideal, threads)[0]
+
+
+def simulate_depths(
+    ensemble: Ensemble,
+    depths: Iterable[int],
+    num_circuits: int,
+    shots: int,
+    *,
+    seed: Seed = None,
+    ideal: bool = False,
+    threads: int | None = None,
+) -> list[Counts]:
+    """Return the counts at each of `depths`, from one run to the greatest of them.
+
+    `depths` replace the ensemble's own depth, or an RDC's iterations. Each result is what
+    `simulate` gives at that depth with the same seed, and the other arguments are as there. The
+    shallower circuits are the first layers of the deeper ones, so the results are not independent.
+    """
+    check_ensemble(ensemble)
+    field = depth_field(ensemble)
+    if field is None:
+        raise TDesignError(f"{ensemble} has neither a depth nor iterations. Use simulate.")
+    wanted = [whole_number(field, depth, 1) for depth in depths]
+    if not wanted:
+        raise TDesignError("No depths: give at least one.")
+    rising = sorted(set(wanted))
+    ensembles = [replace(ensemble, **{field: depth}) for depth in rising]
+    results = _simulate(ensembles, rising, num_circuits, shots, seed, ideal, threads)
+    by_depth = dict(zip(rising, results, strict=True))
+    return [by_depth[depth] for depth in wanted]
+
+
+def _simulate(
+    ensembles: Sequence[Ensemble],
+    depths: Sequence[int] | None,
+    num_circuits: int,
+    shots: int,
+    seed: Seed,
+    ideal: bool,
+    threads: int | None,
+) -> list[Counts]:
+    deepest = ensembles[-1]
+    num_circuits = whole_number("num_circuits", num_circuits, 1)
+    check_table_size(num_circuits * len(ensembles), deepest.n)
+    shots, seed, threads = check_shots(shots), resolve_seed(seed), check_threads(threads)
+    outcomes = 2**deepest.n
+    tables = np.empty((len(ensembles), num_circuits, outcomes), np.min_scalar_type(shots))
+    ideals = np.empty(tables.shape, np.float32) if ideal else None
+
+    def fill(chunk: Chunk) -> int:
+        circuits = slice(chunk.start, chunk.stop)
+        for index, outcome in enumerate(run_chunk(deepest, chunk, depths)):
+            tables[index, circuits] = outcome.counts[:, :outcomes]
+            if ideals is not None:
+                weights = outcome.ideal()[: len(chunk), :outcomes]
+                ideals[index, circuits] = weights / weights.sum(axis=1, keepdims=True)
+        return len(chunk)
+
+    chunks = cut_into_chunks(deepest, num_circuits, shots, seed)
+    finished = map_in_threads(fill, chunks, min(threads, len(chunks)))
+    if len(chunks) < _CHUNKS_WORTH_A_BAR:
+        sum(finished)
+    else:
+        with progress("Simulating", num_circuits) as advance:
+            for circuits in finished:
+                advance(circuits)
+    return [
+        Counts(
+            tables[index],
+            ideal=None if ideals is None else ideals[index],
+            metadata={"backend": "engine", "ensemble": ensemble.to_dict(), "seed": seed},
+        )
+        for index, ensemble in enumerate(ensembles)
+    ]
