@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from qiskit_tdesign.cli import analyze
+from qiskit_tdesign.cli import analyze, train
 from qiskit_tdesign.cli.output import note
 from qiskit_tdesign.errors import TDesignError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 
 app.command()(analyze.analyze)
+app.command()(train.train)
 
 
 def _print_version(wanted: bool) -> None:

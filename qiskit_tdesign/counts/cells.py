@@ -3,8 +3,10 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ ENCODING, ENCODING_ERRORS = "utf-8-sig", "backslashreplace"
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’\s]\d{3})+")
 # Cells are first read as this many bytes, which is several times faster than as Python strings.
 _WIDTHS = (8, 16, 32)
+# Enough that pandas' overhead is small, and few enough to stay in cache.
+_ROWS_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -28,18 +32,6 @@ class Cells:
 
     codes: Ints
     distinct: list[str]
-
-    @classmethod
-    def of(cls, values: NDArray[Any]) -> "Cells":
-        """Gather an array of bytes or of strings."""
-        import pandas as pd
-
-        if values.dtype.kind == "S":
-            codes, found = _factorize_bytes(np.ascontiguousarray(values).ravel())
-        else:
-            codes, found = pd.factorize(values.ravel())
-        texts = (c.decode(ENCODING, ENCODING_ERRORS) if isinstance(c, bytes) else c for c in found)
-        return cls(codes.reshape(values.shape), [text.strip() for text in texts])
 
     def matching(self, test: Callable[[str], object]) -> Bools:
         """Return which cells pass a test."""
@@ -60,7 +52,7 @@ class Cells:
         distinct = [cell for cell, kept in zip(self.distinct, used, strict=True) if kept]
         return Cells((np.cumsum(used) - 1)[codes], distinct)
 
-    def numbers(self, *, blank: float) -> Floats:
+    def numbers(self, *, blank: float) -> Ints | Floats:
         """Read the cells as counts, as spreadsheets write them. What is no number becomes NaN."""
         texts = [cell.strip("'") for cell in self.distinct]
         # Without whole numbers beside it, 1.234 is a decimal. So is 1,000 if all end in ,000.
@@ -77,86 +69,136 @@ class Cells:
             except ValueError:
                 return np.nan
 
-        numbers: Floats = np.array(list(map(number, texts)))[self.codes]
-        return numbers
+        numbers = np.array(list(map(number, texts)), float)
+        if all(0 <= each < 2**32 and each.is_integer() for each in numbers):
+            numbers = numbers.astype(np.uint32)
+        return np.asarray(numbers.take(self.codes))
 
 
-def read_columns(data: bytes, columns: Columns, text: Sequence[int], place: str) -> Any:
-    """Return a DataFrame with a row for every line, blank ones too, and numbered columns.
+def read_plain_grid(
+    data: bytes, columns: Columns, is_other: Callable[[str], object]
+) -> Ints | None:
+    """Return a wide table's counts, if all are plain integers and no label `is_other`.
 
-    The columns in `text` are left as text, leading zeros and all. Others may become numbers.
+    This is several times faster than `read_cells`, which can say what is wrong and where.
     """
+    # Labels become 0, or -1 if they are not a circuit's.
+    labels: Any = dict.fromkeys(columns.circuit, lambda cell: -bool(is_other(cell.strip())))
+    try:
+        with warnings.catch_warnings(action="error"):
+            grid: Ints = np.loadtxt(
+                io.TextIOWrapper(io.BytesIO(data), ENCODING, ENCODING_ERRORS),
+                np.int32,
+                comments=None,
+                delimiter=columns.delimiter,
+                converters=labels,
+                skiprows=columns.skip,
+                quotechar='"',
+                ndmin=2,
+            )
+    except (ValueError, Warning):
+        return None
+    if columns.unknown or grid.shape[1] != len(columns.names) or grid.min() < 0:
+        return None
+    return grid[:, min(columns.by_outcome) : max(columns.by_outcome) + 1]
+
+
+def read_cells(
+    data: bytes, columns: Columns, wanted: Sequence[int | list[int]], place: str
+) -> list[Cells]:
+    """Return each wanted column, or block of columns, with a row for every line, blank or not."""
     # One to spare, for a delimiter at the end of each row or a cell too many.
     spare = len(columns.names)
     # Short rows are padded, so a wide header above empty lines could fill the memory.
     if spare > 16 and spare * max(data.count(b"\n"), data.count(b"\r")) > 2**24 + 4 * len(data):
         raise TDesignError(f"{place}: Most rows have far fewer cells than the header's {spare:,}.")
-    as_objects = dict.fromkeys([*text, spare], "O")
-    sample = _read(data, columns, as_objects, place, rows=max(2, 2048 // spare)) if text else None
-    widths = {column: 8 if sample is None else _width(sample[column]) for column in as_objects}
-    frame = _read(data, columns, {c: f"S{w}" if w else "O" for c, w in widths.items()}, place)
-    if any(_may_be_cut(frame[column].to_numpy(), width) for column, width in widths.items()):
-        frame = _read(data, columns, as_objects, place)
-    extra = frame.pop(spare).to_numpy()
-    empty = extra.dtype.kind == "S" and not np.ascontiguousarray(extra).view(np.uint64).any()
-    if not empty and not (blank := Cells.of(extra).blank()).all():
-        line = columns.skip + 1 + int(blank.argmin())
-        raise TDesignError(f"{place}, line {line}: This row has more cells than the header.")
-    return frame
-
-
-def _read(
-    data: bytes, columns: Columns, dtypes: Mapping[int, str], place: str, rows: int | None = None
-) -> Any:
-    import pandas as pd  # Slow to import, and only tables need it.
-
+    groups = [np.atleast_1d(group).tolist() for group in (*wanted, spare)]
     try:
         with warnings.catch_warnings(action="ignore"):
-            frame = pd.read_csv(
-                io.BytesIO(data),
-                sep=columns.delimiter,
-                skiprows=columns.skip,
-                nrows=rows,
-                names=range(len(columns.names) + 1),
-                index_col=False,
-                dtype=dtypes,
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                # In one piece, as a piece of a wide table holds very few rows.
-                low_memory=len(columns.names) < 64,
-                encoding_errors=ENCODING_ERRORS,
-            )
+            sample = next(_frames(data, columns, "O", rows=max(2, 2048 // spare)))
+            widths = [_width(sample[group].to_numpy().ravel()) for group in groups]
+            cells = _read_groups(data, columns, groups, widths)
+            cells = cells or _read_groups(data, columns, groups, [None] * len(groups))
     except ValueError as error:
         fault = str(error).split("error:")[-1].strip()
         raise TDesignError(f"{place}: This table is damaged ({fault}).") from None
-    if frame.empty:
+    *cells, extra = cells
+    if not len(extra.codes):
         raise TDesignError(f"{place}: No circuits: the table has a header and no rows.")
-    return frame
+    if any(extra.distinct):
+        line = columns.skip + 1 + int(extra.blank().argmin())
+        raise TDesignError(f"{place}, line {line}: This row has more cells than the header.")
+    return [
+        each if isinstance(group, list) else Cells(each.codes[:, 0], each.distinct)
+        for each, group in zip(cells, wanted, strict=True)
+    ]
 
 
-def _width(sample: Any) -> int | None:
-    longest = max(map(len, sample))
+def _read_groups(
+    data: bytes, columns: Columns, groups: list[list[int]], widths: Sequence[int | None]
+) -> list[Cells]:
+    """Read groups of columns as bytes of these widths. Return nothing if a cell might be longer."""
+    kinds = [f"S{width}" if width else "O" for width in widths]
+    dtypes = {column: kind for group, kind in zip(groups, kinds, strict=True) for column in group}
+    numberings: list[dict[Any, int]] = [defaultdict(count().__next__) for _ in groups]
+    pieces: list[list[Ints]] = [[] for _ in groups]
+    for frame in _frames(data, columns, dtypes, rows=_ROWS_AT_ONCE):
+        for at, group in enumerate(groups):
+            values = np.column_stack([np.asarray(frame[column], kinds[at]) for column in group])
+            codes, found = _factorize(values.ravel())
+            if max(map(len, found), default=0) == widths[at]:
+                return []
+            numbers = np.fromiter(map(numberings[at].__getitem__, found), np.int32)
+            pieces[at].append(numbers.take(codes).reshape(values.shape))
+    return [_cells(*each) for each in zip(pieces, numberings, strict=True)]
+
+
+def _cells(pieces: list[Ints], found: Iterable[bytes | str]) -> Cells:
+    texts = [c.decode("utf-8", ENCODING_ERRORS) if isinstance(c, bytes) else c for c in found]
+    distinct = {text: code for code, text in enumerate(dict.fromkeys(map(str.strip, texts)))}
+    codes = np.concatenate(pieces)
+    if len(distinct) < len(texts):
+        codes = np.array([distinct[text.strip()] for text in texts], np.int32).take(codes)
+    return Cells(codes, list(distinct))
+
+
+def _frames(data: bytes, columns: Columns, dtypes: object, *, rows: int) -> Iterator[Any]:
+    import pandas as pd  # Slow to import, and only tables need it.
+
+    with pd.read_csv(
+        io.BytesIO(data),
+        sep=columns.delimiter,
+        skiprows=columns.skip,
+        chunksize=rows,
+        names=range(len(columns.names) + 1),
+        index_col=False,
+        dtype=dtypes,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+        encoding_errors=ENCODING_ERRORS,
+    ) as frames:
+        yield from frames
+
+
+def _width(sample: Iterable[str]) -> int | None:
+    longest = max(map(len, sample), default=0)
     return next((width for width in _WIDTHS if longest < width), None)
 
 
-def _may_be_cut(values: NDArray[Any], width: int | None) -> bool:
-    if width is None:
-        return False
-    if values.dtype.kind != "S":
-        return max(map(len, values)) >= width
-    return bool(np.ascontiguousarray(values).view(np.uint8)[width - 1 :: width].any())
-
-
-def _factorize_bytes(values: NDArray[np.bytes_]) -> tuple[Ints, list[bytes]]:
-    """Number the distinct values eight bytes at a time, since integers hash fast."""
+def _factorize(values: NDArray[Any]) -> tuple[Ints, list[Any]]:
+    """Number the distinct values: bytes eight at a time, since integers hash fast."""
     import pandas as pd
 
-    words = values.view(np.uint64).reshape(len(values), -1)
-    codes, first = pd.factorize(words[:, 0], size_hint=1024)
+    if values.dtype.kind != "S":
+        codes, found = pd.factorize(values)
+        return codes, found.tolist()
+    words = values.view(np.uint64).reshape(len(values), values.itemsize // 8)
+    codes, first = pd.factorize(words[:, 0], size_hint=4096)
     distinct = first[:, None]
     for column in words.T[1:]:
-        word_codes, word = pd.factorize(column, size_hint=1024)
-        codes, pairs = pd.factorize(codes * len(word) + word_codes, size_hint=1024)
+        word_codes, word = pd.factorize(column, size_hint=4096)
+        codes, pairs = pd.factorize(codes * len(word) + word_codes, size_hint=4096)
         distinct = np.column_stack([distinct[pairs // len(word)], word[pairs % len(word)]])
     return codes, np.ascontiguousarray(distinct).view(values.dtype).ravel().tolist()

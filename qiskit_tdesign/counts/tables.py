@@ -10,7 +10,13 @@ import numpy as np
 
 from qiskit_tdesign.arrays import Bools, Floats, Ints
 from qiskit_tdesign.counts.assemble import Part, array_part
-from qiskit_tdesign.counts.cells import ENCODING, ENCODING_ERRORS, Cells, read_columns
+from qiskit_tdesign.counts.cells import (
+    ENCODING,
+    ENCODING_ERRORS,
+    Cells,
+    read_cells,
+    read_plain_grid,
+)
 from qiskit_tdesign.counts.headers import Columns, split
 from qiskit_tdesign.counts.outcomes import spell
 from qiskit_tdesign.counts.records import Finder
@@ -43,8 +49,8 @@ class _Table:
     place: str
 
     def cells(self, wanted: list[int]) -> dict[int, Cells]:
-        frame = read_columns(self.data, self.columns, wanted, self.place)
-        return {column: Cells.of(frame[column].to_numpy()) for column in wanted}
+        cells = read_cells(self.data, self.columns, wanted, self.place)
+        return dict(zip(wanted, cells, strict=True))
 
     def locator(self, dropped: Bools) -> Locate:
         """Return a function from a row's position among those kept to its place in the file."""
@@ -73,33 +79,38 @@ class _Table:
         return Tallies(list(map(spell, keys.distinct)), circuit, keys.codes, count, locate)
 
     def circuit_rows(self) -> Part:
-        columns, counted = self.columns, list(self.columns.by_outcome)
-        self._refuse_cut_row()
-        frame = read_columns(self.data, columns, columns.circuit + columns.unknown, self.place)
-        for column in columns.unknown:
-            if any(Cells.of(frame[column].to_numpy()).distinct):
-                raise TDesignError(f"{self.place}: Column {column + 1} has values but no heading.")
-        labels = [Cells.of(frame[column].to_numpy()) for column in columns.circuit]
-        if all(kind.kind == "i" for kind in frame.dtypes[counted]):
-            dropped = _or_no_circuit(np.zeros(len(frame), bool), labels)
-            count = frame[counted].to_numpy()
-            count = count[~dropped] if dropped.any() else count
-        else:  # Blank cells, or numbers as a spreadsheet shows them.
-            frame = read_columns(self.data, columns, counted, self.place)
-            cells = Cells.of(np.column_stack([frame[column].to_numpy() for column in counted]))
-            dropped = _or_no_circuit(np.asarray(cells.blank().all(axis=1)), labels)
-            count = cells.without(dropped).numbers(blank=0)
-        locate, size = self.locator(dropped), len(counted)
+        columns, place = self.columns, self.place
+        plain = read_plain_grid(self.data, columns, _NOT_A_CIRCUIT.fullmatch)
+        count, locate = self._any_grid() if plain is None else (plain, lambda row: place)
+        size = len(columns.by_outcome)
         if columns.numbers_every_outcome and count.min() >= 0 and (count % 1 == 0).all():
-            return array_part(count.astype(np.int64), self.place)
+            return array_part(count.astype(np.int64), place)
         return Tallies(
-            spellings=list(columns.by_outcome.values()),
-            circuit=np.repeat(np.arange(len(count), dtype=np.int32), size),
-            key=np.tile(np.arange(size, dtype=np.int32), len(count)),
-            count=count.ravel(),
+            spellings=[columns.by_outcome[column] for column in sorted(columns.by_outcome)],
+            circuit=np.broadcast_to(np.arange(len(count), dtype=np.int32)[:, None], count.shape),
+            key=np.broadcast_to(np.arange(size, dtype=np.int32), count.shape),
+            count=count,
             locate=lambda entry: locate(entry // size),
             registers=(("0", size.bit_length() - 1),) if columns.numbers_every_outcome else None,
         )
+
+    def _any_grid(self) -> tuple[Ints | Floats, Locate]:
+        """Read a wide table with gaps, totals, or numbers as a spreadsheet shows them."""
+        columns = self.columns
+        self._refuse_cut_row()
+        wanted: list[int | list[int]] = [
+            sorted(columns.by_outcome),
+            *columns.circuit,
+            *columns.unknown,
+        ]
+        cells, *rest = read_cells(self.data, columns, wanted, self.place)
+        labels, unheaded = rest[: len(columns.circuit)], rest[len(columns.circuit) :]
+        for column, each in zip(columns.unknown, unheaded, strict=True):
+            if any(each.distinct):
+                raise TDesignError(f"{self.place}: Column {column + 1} has values but no heading.")
+        dropped = _or_no_circuit(np.asarray(cells.blank().all(axis=1)), labels)
+        locate = self.locator(dropped)
+        return cells.without(dropped).numbers(blank=0), locate
 
     def _number_circuits(self, cells: dict[int, Cells], num_rows: int, locate: Locate) -> Ints:
         """Number the circuits in the order in which they first appear."""
@@ -113,8 +124,7 @@ class _Table:
         starts = np.flatnonzero(changes)
         numbers: Ints = np.zeros(len(starts), np.int64)
         for label in labels.values():
-            same = Cells.of(np.array(label.distinct, object)).codes  # But for stray spaces.
-            numbers = _renumber(numbers * len(same) + same[label.codes[starts]])
+            numbers = _renumber(numbers * len(label.distinct) + label.codes[starts])
         return np.repeat(numbers.astype(np.int32), np.diff(starts, append=num_rows))
 
     def _refuse_unknown_columns(self, cells: dict[int, Cells]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.arrays import Bools, Floats, Ints
 from qiskit_tdesign.checks import MAX_SHOTS, check_table_size
 from qiskit_tdesign.counts.outcomes import OutcomeError, Registers, decode, spell
 from qiskit_tdesign.counts.registers import Reading, draw_record
@@ -28,6 +28,8 @@ class CountDict:
 @dataclass(frozen=True)
 class Tallies:
     """Many circuits as parallel arrays of entries, so that each spelling is read only once.
+
+    A table of one circuit a row keeps its shape: its arrays are (circuits, spellings).
 
     Attributes:
         spellings: The distinct outcomes, as `spell` gives them.
@@ -83,38 +85,45 @@ class Tallies:
         num_circuits = int(self.circuit.max()) + 1
         check_table_size(num_circuits, width)
         counts = self._whole_counts()
+        if counts.ndim == 2 and not any(records) and sorted(outcomes) == [*range(1 << width)]:
+            return counts[:, np.argsort(outcomes)]
+        circuit, key, counts = self.circuit.ravel(), self.key.ravel(), counts.ravel()
         if any(records):
-            counts = counts * self._in_drawn_record(records, counts, rng)
+            counts = counts * _in_drawn_record(circuit, _ranks(records)[key], counts, rng)
+        # Several entries may share a cell, but no cell exceeds its circuit's shots.
+        most = int(counts.sum(dtype=np.uint64))
+        if most >> 32 or num_circuits << width > 4 * len(counts):  # Worth a tighter bound.
+            most = int(np.bincount(circuit, counts).max())
+        table = np.zeros(num_circuits << width, np.min_scalar_type(most))
         # The table's limit keeps every cell's number within 32 bits.
-        cells = self.circuit << width
-        cells |= np.array(outcomes, np.int32)[self.key]
-        table = np.zeros(num_circuits << width, counts.dtype)
-        np.add.at(table, cells, counts)
+        cells = np.array(outcomes, np.int32)[key]
+        cells |= circuit << width
+        np.add.at(table, cells, counts.astype(table.dtype, copy=False))
         return table.reshape(num_circuits, -1)
 
     def _whole_counts(self) -> Ints:
         count = self.count
         with np.errstate(invalid="ignore"):
-            whole = count.astype(np.uint32)
-        if not np.array_equal(whole, count) or whole.max() > MAX_SHOTS:
+            whole = count.astype(np.uint32, copy=False)
+        if whole.max() > MAX_SHOTS or (count.dtype.kind == "f" and (whole != count).any()):
             entry = int(np.argmax((whole != count) | (whole > MAX_SHOTS)))
-            outcome = self.spellings[self.key[entry]]
-            raise TDesignError(f"{self.locate(entry)}: {_fault(float(count[entry]), outcome)}")
-        # Wide enough for a whole circuit's shots, since several entries may share a cell.
-        most = int(np.bincount(self.circuit, count).max())
-        return whole.astype(np.min_scalar_type(most))
+            fault = _fault(float(count.flat[entry]), self.spellings[int(self.key.flat[entry])])
+            raise TDesignError(f"{self.locate(entry)}: {fault}")
+        return whole
 
-    def _in_drawn_record(
-        self, records: Sequence[int], counts: Ints, rng: np.random.Generator
-    ) -> Ints:
-        rank = {record: number for number, record in enumerate(sorted(set(records)))}
-        record = np.array([rank[each] for each in records])[self.key]
-        kept = np.zeros_like(counts)
-        order = np.argsort(self.circuit, kind="stable")
-        for entries in np.split(order, np.flatnonzero(np.diff(self.circuit[order])) + 1):
-            _, which = np.unique(record[entries], return_inverse=True)
-            kept[entries] = which == draw_record(np.bincount(which, counts[entries]), rng)
-        return kept
+
+def _ranks(records: Sequence[int]) -> Ints:
+    rank = {record: number for number, record in enumerate(sorted(set(records)))}
+    return np.array([rank[record] for record in records])
+
+
+def _in_drawn_record(circuit: Ints, record: Ints, counts: Ints, rng: np.random.Generator) -> Bools:
+    kept = np.zeros(len(counts), bool)
+    order = np.argsort(circuit, kind="stable")
+    for entries in np.split(order, np.flatnonzero(np.diff(circuit[order])) + 1):
+        _, which = np.unique(record[entries], return_inverse=True)
+        kept[entries] = which == draw_record(np.bincount(which, counts[entries]), rng)
+    return kept
 
 
 def _count_values(circuits: Sequence[CountDict], size: int) -> Floats:
