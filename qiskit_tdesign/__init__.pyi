@@ -1,5 +1,8 @@
 from .analysis import analyze as analyze
 from .analysis import counts_to_features as counts_to_features
+from .classifiers.trained import TrainedClassifier as TrainedClassifier
+from .classifiers.trained import load_classifier as load_classifier
+from .classifiers.training import train as train
 from .counts.data import Counts as Counts
 from .counts.load import load_counts as load_counts
 from .ensembles.descriptions import LRC as LRC
@@ -12,6 +15,9 @@ from .ensembles.descriptions import RandomClifford as RandomClifford
 from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
 from .report.report import Report as Report
+from .simulation.datasets import Dataset as Dataset
+from .simulation.datasets import load_dataset as load_dataset
+from .simulation.datasets import make_dataset as make_dataset
 from .simulation.simulate import simulate as simulate
 from .simulation.simulate import simulate_depths as simulate_depths
 from .statistics.causes import Cause as Cause

@@ -189,7 +189,9 @@ class TrainedClassifier(Classifier):
         return Classification(float(shares.mean()), float(shares.std()), accuracy)
 
     def _rows(self, vectors: Any) -> Floats:
-        # DATASET
+        if hasattr(vectors, "features"):  # A Dataset, whose module would load Numba.
+            self.check_budget(vectors.num_qubits, vectors.num_circuits, (vectors.shots,) * 2)
+            vectors = vectors.features(self.task.moments)
         array = np.asarray(vectors)
         if array.shape[1:] != self.task.feature_shape or not len(array):
             moments, subsets = self.task.feature_shape
