@@ -15,7 +15,9 @@ from .ensembles.descriptions import RandomClifford as RandomClifford
 from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
 from .report.report import Report as Report
+from .report.sweep_result import Sweep as Sweep
 from .simulation.datasets import Dataset as Dataset
+from .simulation.datasets import features_by_depth as features_by_depth
 from .simulation.datasets import load_dataset as load_dataset
 from .simulation.datasets import make_dataset as make_dataset
 from .simulation.simulate import simulate as simulate
@@ -24,3 +26,7 @@ from .statistics.causes import Cause as Cause
 from .statistics.estimate import Estimate as Estimate
 from .statistics.verdict import Blame as Blame
 from .statistics.verdict import Verdict as Verdict
+from .sweeps import sweep as sweep
+from .verify import collect as collect
+from .verify import submit as submit
+from .verify import verify_design as verify_design

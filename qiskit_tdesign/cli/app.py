@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from qiskit_tdesign.cli import analyze, train
+from qiskit_tdesign.cli import analyze, dataset, sweep, train, verify
 from qiskit_tdesign.cli.output import note
 from qiskit_tdesign.errors import TDesignError
 
@@ -19,7 +19,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
+app.command()(verify.verify)
 app.command()(analyze.analyze)
+app.command()(sweep.sweep)
+app.command()(dataset.dataset)
 app.command()(train.train)
 
 

@@ -1,5 +1,6 @@
 """A run of circuits that is simulated in one go, and the random streams that belong to it."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -25,7 +26,7 @@ def _key(seed: int, purpose: str, *position: int) -> Ints:
 
 def aligned_floats(*shape: int) -> Floats:
     """Return unset float32 in which no vector straddles two cache lines."""
-    size = 4 * int(np.prod(shape))
+    size = 4 * math.prod(shape)
     raw = np.empty(size + _CACHE_LINE, np.uint8)
     return np.ndarray(shape, np.float32, raw.data, -raw.ctypes.data % _CACHE_LINE)
 

@@ -1,9 +1,14 @@
 """How a sample is cut into chunks, and which simulator takes each ensemble."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from qiskit_tdesign.checks import check_shots, whole_number
 from qiskit_tdesign.ensembles.descriptions import (
     ENSEMBLES,
+    MAX_DEPTH,
     RDC,
     Brickwork,
     Ensemble,
@@ -17,45 +22,92 @@ from qiskit_tdesign.simulation.cliffords import run_cliffords
 from qiskit_tdesign.simulation.diagonals import run_diagonals
 from qiskit_tdesign.simulation.haar import run_haar
 from qiskit_tdesign.simulation.kernels.lanes import LANES
+from qiskit_tdesign.simulation.noise import MAX_PAULI_QUBITS, check_noisy_shots, run_noisy
+
+# Raised whenever a seed's counts or a dataset's parts change, so that unlike runs cannot mix.
+ENGINE_REVISION = 1
 
 # A chunk takes a millisecond or more, which hides Python's share, and fits in the CPU's cache.
 _CHUNK_CELLS = 2**18
+_BYTES_FOR_THREADS = 2**29
+# Below this much work, threads would spend their time waiting for each other.
+_WORK_FOR_THREADS = 2**16
 
 
-def check_ensemble(ensemble: object) -> None:
-    """Refuse anything but one of the six ensembles."""
+def check_job(ensemble: Ensemble, shots: int) -> int:
+    """Return the shots as an int, or refuse what the engine cannot simulate."""
     if type(ensemble) not in ENSEMBLES.values():
         raise TDesignError(
             f"The engine simulates ensembles, such as LRC(7, depth=20), not "
             f"{type(ensemble).__name__} objects. Run circuits with verify_design."
         )
+    shots = check_shots(shots)
+    if isinstance(ensemble, NoisyLRC):
+        check_noisy_shots(ensemble, shots)
+    return shots
 
 
-def depth_field(ensemble: Ensemble) -> str | None:
+def _depth_field(ensemble: Ensemble) -> str | None:
     """Return the name of the field that says how deep the circuits are, if there is one."""
     if isinstance(ensemble, Brickwork):
         return "depth"
     return "iterations" if isinstance(ensemble, RDC) else None
 
 
-def cut_into_chunks(ensemble: Ensemble, num_circuits: int, shots: int, seed: int) -> list[Chunk]:
-    """Return the chunks of a sample, in order."""
-    cells = max(2**ensemble.n, 64)
-    if isinstance(ensemble, Brickwork):
-        cells += 4 * ensemble.n * ensemble.depth
-    if isinstance(ensemble, NoisyLRC):
-        cells += 4**ensemble.n // 8
-    step = max(_CHUNK_CELLS // cells // LANES, 1) * LANES
-    return [
-        Chunk(seed, ensemble.n, shots, start, min(start + step, num_circuits))
-        for start in range(0, num_circuits, step)
-    ]
+def at_depths(ensemble: Ensemble, depths: Iterable[int]) -> tuple[dict[int, Ensemble], list[int]]:
+    """Return the ensemble at each distinct depth, rising, and where each of `depths` is in it."""
+    field = _depth_field(ensemble)
+    if field is None:
+        raise TDesignError(f"{ensemble} has neither a depth nor iterations to vary.")
+    if not isinstance(depths, Iterable):
+        raise TDesignError(f"depths must be a list such as range(1, 21), not {depths!r}.")
+    wanted = [whole_number(field, depth, 1, MAX_DEPTH) for depth in depths]
+    if not wanted:
+        raise TDesignError("No depths: give at least one.")
+    rising, places = np.unique(wanted, return_inverse=True)
+    return {
+        depth: replace(ensemble, **{field: depth}) for depth in rising.tolist()
+    }, places.tolist()
+
+
+def work_per_circuit(ensemble: Ensemble) -> int:
+    """Return a rough cost of one circuit, in units of sampling one outcome's count."""
+    field = _depth_field(ensemble)
+    passes = ensemble.n * getattr(ensemble, field) // 16 if field else 0
+    return max(_state_cells(ensemble), 32) * (1 + int(passes))
+
+
+def useful_threads(ensemble: Ensemble, num_circuits: int, threads: int) -> int:
+    """Return `threads`, or fewer where a sample is tiny or each thread needs much memory."""
+    if num_circuits * work_per_circuit(ensemble) < _WORK_FOR_THREADS:
+        return 1
+    bytes_per_thread = 4 * LANES * _cells_per_circuit(ensemble)
+    return min(threads, max(_BYTES_FOR_THREADS // bytes_per_thread - 1, 1))
+
+
+def cut_into_chunks(
+    ensemble: Ensemble, num_circuits: int, shots: int, seed: int
+) -> Iterator[Chunk]:
+    """Yield the chunks of a sample, in order."""
+    step = max(_CHUNK_CELLS // _cells_per_circuit(ensemble) // LANES, 1) * LANES
+    for start in range(0, num_circuits, step):
+        yield Chunk(seed, ensemble.n, shots, start, min(start + step, num_circuits))
+
+
+def _state_cells(ensemble: Ensemble) -> int:
+    mixed = isinstance(ensemble, NoisyLRC)
+    return 1 << (2 * min(ensemble.n, MAX_PAULI_QUBITS) if mixed else ensemble.n)
+
+
+def _cells_per_circuit(ensemble: Ensemble) -> int:
+    gates = 16 * ensemble.n * ensemble.depth if isinstance(ensemble, Brickwork) else 0
+    return max(_state_cells(ensemble), 32) + gates
 
 
 def run_chunk(ensemble: Ensemble, chunk: Chunk, depths: Sequence[int] | None = None) -> Outcomes:
     """Yield the chunk's outcome at each of the rising `depths`, or at the ensemble's own."""
     if isinstance(ensemble, NoisyLRC):
-        raise TDesignError("NoisyLRC is not simulated yet.")
+        return run_noisy(ensemble, chunk, depths or [ensemble.depth])
     if isinstance(ensemble, Brickwork):
         return run_brickwork(ensemble, chunk, depths or [ensemble.depth])
     if isinstance(ensemble, RDC):

@@ -1,22 +1,27 @@
 """Counts from the batched engine, with no circuits built."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from qiskit_tdesign.checks import check_shots, check_table_size, whole_number
+from qiskit_tdesign.checks import check_table_size, whole_number
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
-from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.seeding import Seed, resolve_seed
 from qiskit_tdesign.simulation.chunks import Chunk
-from qiskit_tdesign.simulation.engine import check_ensemble, cut_into_chunks, depth_field, run_chunk
+from qiskit_tdesign.simulation.engine import (
+    at_depths,
+    check_job,
+    cut_into_chunks,
+    run_chunk,
+    useful_threads,
+    work_per_circuit,
+)
 from qiskit_tdesign.simulation.workers import check_threads, map_in_threads
 
-# Fewer chunks than this are over before a progress bar could be read.
-_CHUNKS_WORTH_A_BAR = 32
+# Less work than this is over before a progress bar could be read.
+_WORK_FOR_A_BAR = 2**25
 
 
 def simulate(
@@ -42,7 +47,6 @@ def simulate(
             circuit's are those given its measurement record.
         threads: How many threads to use. The default is one for each core.
     """
-    check_ensemble(ensemble)
     return _simulate([ensemble], None, num_circuits, shots, seed, ideal, threads)[0]
 
 
@@ -62,18 +66,9 @@ def simulate_depths(
     `simulate` gives at that depth with the same seed, and the other arguments are as there. The
     shallower circuits are the first layers of the deeper ones, so the results are not independent.
     """
-    check_ensemble(ensemble)
-    field = depth_field(ensemble)
-    if field is None:
-        raise TDesignError(f"{ensemble} has neither a depth nor iterations. Use simulate.")
-    wanted = [whole_number(field, depth, 1) for depth in depths]
-    if not wanted:
-        raise TDesignError("No depths: give at least one.")
-    rising = sorted(set(wanted))
-    ensembles = [replace(ensemble, **{field: depth}) for depth in rising]
-    results = _simulate(ensembles, rising, num_circuits, shots, seed, ideal, threads)
-    by_depth = dict(zip(rising, results, strict=True))
-    return [by_depth[depth] for depth in wanted]
+    cuts, places = at_depths(ensemble, depths)
+    results = _simulate(list(cuts.values()), list(cuts), num_circuits, shots, seed, ideal, threads)
+    return [results[place] for place in places]
 
 
 def _simulate(
@@ -86,9 +81,11 @@ def _simulate(
     threads: int | None,
 ) -> list[Counts]:
     deepest = ensembles[-1]
+    shots = check_job(deepest, shots)
     num_circuits = whole_number("num_circuits", num_circuits, 1)
     check_table_size(num_circuits * len(ensembles), deepest.n)
-    shots, seed, threads = check_shots(shots), resolve_seed(seed), check_threads(threads)
+    seed = resolve_seed(seed)
+    threads = useful_threads(deepest, num_circuits, check_threads(threads))
     outcomes = 2**deepest.n
     tables = np.empty((len(ensembles), num_circuits, outcomes), np.min_scalar_type(shots))
     ideals = np.empty(tables.shape, np.float32) if ideal else None
@@ -102,9 +99,9 @@ def _simulate(
                 ideals[index, circuits] = weights / weights.sum(axis=1, keepdims=True)
         return len(chunk)
 
-    chunks = cut_into_chunks(deepest, num_circuits, shots, seed)
+    chunks = list(cut_into_chunks(deepest, num_circuits, shots, seed))
     finished = map_in_threads(fill, chunks, min(threads, len(chunks)))
-    if len(chunks) < _CHUNKS_WORTH_A_BAR:
+    if num_circuits * work_per_circuit(deepest) < _WORK_FOR_A_BAR:
         sum(finished)
     else:
         with progress("Simulating", num_circuits) as advance:

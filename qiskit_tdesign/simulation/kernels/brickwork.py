@@ -25,7 +25,13 @@ from qiskit_tdesign.simulation.kernels.randomness import (
     next_words,
     start_stream,
 )
-from qiskit_tdesign.simulation.kernels.states import read, scaled, squared_modulus, write
+from qiskit_tdesign.simulation.kernels.states import (
+    apply_real_gate,
+    read,
+    scaled,
+    squared_modulus,
+    write,
+)
 
 Layout = tuple[Ints, Ints]
 
@@ -105,3 +111,24 @@ def _measure(state: Floats, qubits: Vector, luck: Vector) -> None:
     factor = 1.0 / sqrt(kept)
     for x in range(len(state)):
         write(state, x, scaled(read(state, x), where(((outcome ^ x) & qubits) == 0, factor, 0.0)))
+
+
+@kernel
+def apply_faulty_layers(states: Floats, gates: Floats, layout: Layout, errors: Ints) -> None:
+    """Run one batch of gates on all `states`, with Pauli errors after each layer.
+
+    `errors`, of shape (batches, depth, n, lanes), has bit 0 set for X and bit 1 for Z.
+    """
+    one = splat(1, np.float32)
+    for batch in range(len(states)):
+        for layer in range(errors.shape[1]):
+            apply_layer(states[batch], gates, layout, layer)
+            for qubit in range(errors.shape[2]):
+                error = load(errors[batch, layer], qubit)
+                if mask_bits(error > 0):
+                    flip, sign = (
+                        convert(error & 1, np.float32),
+                        one - convert(error & 2, np.float32),
+                    )
+                    matrix = (one - flip, flip * sign, flip, (one - flip) * sign)
+                    apply_real_gate(states[batch], qubit, matrix)
