@@ -1,0 +1,170 @@
+"""A report for each value of depth, iterations, p or a parameter of the user's own."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from functools import partial
+from itertools import islice
+from numbers import Integral, Real
+from typing import Any
+
+from qiskit_tdesign.analysis import analyze, check_options
+from qiskit_tdesign.checks import check_table_size, whole_number
+from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifier
+from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.ensembles.descriptions import Ensemble
+from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.progress import progress
+from qiskit_tdesign.report.sweep_result import Sweep
+from qiskit_tdesign.seeding import Seed, resolve_seed, stream
+from qiskit_tdesign.storage import PathLike
+
+MAX_VALUES = 1000
+DEFAULT_CIRCUITS = 1000
+
+_PARAMETERS = ("depth", "iterations", "p")
+
+
+def sweep(
+    ensemble: Ensemble | Callable[[Any], Any],
+    parameter: str,
+    values: Iterable[float],
+    *,
+    num_circuits: int | None = None,
+    shots: int = 1000,
+    backend: Any = None,
+    qubits: Sequence[int] | None = None,
+    seed: Seed = None,
+    alpha: float = 0.01,
+    tolerance: float = 0.2,
+    classifier: ClassifierLike = "default",
+    max_qpu_seconds: float = 300,
+    run_dir: PathLike | None = None,
+    symmetrize_readout: bool = False,
+) -> Sweep:
+    """Make a report at each value of a parameter, and find where the ensemble is Haar-like.
+
+    Args:
+        ensemble: An ensemble, in which each value replaces the field `parameter`. Or a function
+            from a value to an ensemble, a sample, a list of circuits or `(circuit, values)`.
+        parameter: "depth", "iterations" or "p"; with a function, any name.
+        values: The numbers to try. They are sorted, and repeats are dropped.
+        num_circuits: Circuits to draw from an ensemble at each value; 1,000 by default.
+        shots: Shots of each circuit.
+        backend: Any BackendV2 or V2 sampler. By default, ensembles go to the batched engine and
+            circuits to an ideal AerSimulator.
+        qubits: The physical qubits to use. By default one chain is chosen for all values.
+        seed: Reproduces a simulated sweep.
+        alpha: How often Haar data may be called `not_haar`, at each value.
+        tolerance: The relative departure that the budget must resolve for `haar_like`.
+        classifier: "default", the result of `train`, or the path of a saved classifier.
+        max_qpu_seconds: On an IBM device, the budget of all values together.
+        run_dir: A folder to keep a backend's runs in; the same call then resumes them. On hardware
+            the default is a new folder in ./tdesign-runs.
+        symmetrize_readout: As for `verify_design`.
+
+    Raises:
+        TDesignError: If the input cannot be used at some value, before anything runs.
+    """
+    rising = _checked_values(values)
+    points = _points(ensemble, parameter, rising)
+    ensembles = [point for point in points.values() if isinstance(point, Ensemble)]
+    if num_circuits is not None and not ensembles:
+        raise TDesignError("The function's circuits set their own number. Leave out num_circuits.")
+    count = DEFAULT_CIRCUITS if num_circuits is None else num_circuits
+    count = whole_number("num_circuits", count, 1)
+    if ensembles:
+        check_table_size(count * len(ensembles), max(each.n for each in ensembles))
+    metadata: dict[str, Any]
+    options: dict[str, Any] = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier}
+
+    if backend is None and len(ensembles) == len(points):
+        if qubits is not None or run_dir is not None or symmetrize_readout:
+            raise TDesignError(
+                "The engine has no physical qubits, readout or run directory. Give a backend, or "
+                "leave out qubits, run_dir and symmetrize_readout."
+            )
+        for width in {each.n for each in ensembles}:
+            check_options(width, count, shots, **options)
+        seed = resolve_seed(seed)
+        counts, metadata = _simulate(ensembles, count, shots, seed), {"seed": seed}
+    else:
+        from qiskit_aer import AerSimulator
+
+        from qiskit_tdesign.execution.sweep_runs import run_sweep
+        from qiskit_tdesign.verify import analysis_options
+
+        counts, metadata = run_sweep(
+            AerSimulator() if backend is None else backend,
+            {f"value_{value!r}": point for value, point in points.items()},
+            num_circuits=count,
+            shots=shots,
+            qubits=qubits,
+            seed=seed,
+            max_qpu_seconds=max_qpu_seconds,
+            run_dir=run_dir,
+            symmetrize_readout=symmetrize_readout,
+            check=partial(analysis_options, **options),
+        )
+
+    options["classifier"] = resolve_classifier(classifier)
+    reports = []
+    with progress("Analysing", len(counts)) as advance:
+        for each in counts:
+            reports.append(analyze(each, **options))
+            advance(1)
+    if isinstance(ensemble, Ensemble):
+        metadata["ensemble"] = {k: v for k, v in ensemble.to_dict().items() if k != parameter}
+    return Sweep(parameter, rising, tuple(reports), metadata)
+
+
+def _checked_values(values: Iterable[float]) -> tuple[float, ...]:
+    is_list = isinstance(values, Iterable) and not isinstance(values, str)
+    listed = list(islice(values, MAX_VALUES + 1)) if is_list else []
+    if not 0 < len(listed) <= MAX_VALUES:
+        raise TDesignError(f"A sweep takes 1 to {MAX_VALUES:,} values, such as range(2, 30, 2).")
+    for value in listed:
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise TDesignError(f"The values must be finite numbers, not {value!r:.60}.")
+    return tuple(sorted({int(v) if isinstance(v, Integral) else float(v) for v in listed}))
+
+
+def _points(subject: object, parameter: str, values: Sequence[float]) -> Mapping[float, Any]:
+    if not isinstance(parameter, str):
+        raise TDesignError(f'The parameter is a name such as "depth", not {parameter!r}.')
+    if isinstance(subject, Ensemble):
+        known = [field.name for field in fields(subject) if field.name in _PARAMETERS]
+        if parameter not in known:
+            raise TDesignError(
+                f"Cannot sweep {parameter!r} of {subject!r}. Pass a function from a value to an "
+                "ensemble" + (f", or sweep {' or '.join(known)}." if known else ".")
+            )
+        changes: list[dict[str, Any]] = [{parameter: value} for value in values]
+        return {change[parameter]: replace(subject, **change) for change in changes}
+    if not callable(subject) or isinstance(subject, type):
+        raise TDesignError(
+            "A sweep takes an ensemble, such as LRC(7, depth=1), or a function from a value to "
+            f"circuits, not {subject!r:.60}."
+        )
+    return {value: subject(value) for value in values}
+
+
+def _simulate(ensembles: list[Ensemble], num_circuits: int, shots: int, seed: int) -> list[Counts]:
+    from qiskit_tdesign.simulation.engine import check_job  # Loads Numba.
+    from qiskit_tdesign.simulation.simulate import simulate, simulate_depths
+
+    for ensemble in ensembles:
+        check_job(ensemble, shots)
+    for field in ("depth", "iterations"):
+        others = [{**each.to_dict(), field: None} for each in ensembles]
+        if hasattr(ensembles[0], field) and all(each == others[0] for each in others):
+            depths = [getattr(each, field) for each in ensembles]
+            return simulate_depths(ensembles[0], depths, num_circuits, shots, seed=seed)
+    counts = []
+    with progress("Sweeping", len(ensembles)) as advance:
+        for ensemble in ensembles:
+            # With one seed the values would share their gates, and so their false alarms.
+            own_seed = int(stream(seed, f"sweep {ensemble!r}").generate_state(1)[0])
+            counts.append(simulate(ensemble, num_circuits, shots, seed=own_seed))
+            advance(1)
+    return counts
