@@ -11,7 +11,7 @@ from qiskit_tdesign.cli.output import check_outputs, require, show
 
 def analyze(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files, zips or folders of counts.")
+        list[Path], typer.Argument(metavar="PATH", help="Files, zips or folders of counts.")
     ],
     qubits: Annotated[
         int | None, typer.Option(metavar="N", help="The width, where the files do not say it.")

@@ -71,7 +71,8 @@ Tolerance = Annotated[
     _option("--tolerance", metavar="X", help="The relative resolution that haar_like requires."),
 ]
 ClassifierName = Annotated[
-    str, _option("--classifier", metavar="PATH", help="A classifier that you trained.")
+    str,
+    _option("--classifier", metavar="NAME", help="default, paper, or the path of one you trained."),
 ]
 
 Json = Annotated[bool, _option("--json", help="Print only JSON on standard output.")]

@@ -64,4 +64,10 @@ def require(report: "Report", order: int | None) -> None:
 
 
 def _holds(source: Path, path: Path) -> bool:
-    return source.exists() and source.samefile(path)
+    """Whether `path` is the input, or data in the input folder, as against an earlier report."""
+    if not source.is_dir():
+        return source.exists() and source.samefile(path)
+    if path.suffix.lower() != ".json" or not path.resolve().is_relative_to(source.resolve()):
+        return False
+    with path.open("rb") as file:
+        return b'"qiskit-tdesign/report"' not in file.read(100)

@@ -195,10 +195,23 @@ def _factorize(values: NDArray[Any]) -> tuple[Ints, list[Any]]:
         codes, found = pd.factorize(values)
         return codes, found.tolist()
     words = values.view(np.uint64).reshape(len(values), values.itemsize // 8)
-    codes, first = pd.factorize(words[:, 0], size_hint=4096)
+    codes, first = _factorize_words(words[:, 0])
     distinct = first[:, None]
     for column in words.T[1:]:
-        word_codes, word = pd.factorize(column, size_hint=4096)
-        codes, pairs = pd.factorize(codes * len(word) + word_codes, size_hint=4096)
+        word_codes, word = _factorize_words(column)
+        codes, pairs = _factorize_words(codes * len(word) + word_codes)
         distinct = np.column_stack([distinct[pairs // len(word)], word[pairs % len(word)]])
     return codes, np.ascontiguousarray(distinct).view(values.dtype).ravel().tolist()
+
+
+def _factorize_words(words: Ints) -> tuple[Ints, Ints]:
+    import pandas as pd
+
+    changes = words[1:] != words[:-1]
+    if not len(words) or 16 * np.count_nonzero(changes) > len(words):
+        codes, distinct = pd.factorize(words, size_hint=4096)
+        return codes, distinct
+    # A circuit's name repeats down many rows, and only the first of them need be looked up.
+    starts = np.append(0, np.flatnonzero(changes) + 1)
+    codes, distinct = pd.factorize(words[starts])
+    return np.repeat(codes, np.diff(starts, append=len(words))), distinct

@@ -10,7 +10,12 @@ from qiskit_tdesign.errors import TDesignError
 
 # What print() may have put before a value, such as "circuit 3:" or "counts =".
 _LABEL = re.compile(
-    r"""[^{\n]{0,200}?(?=\[[\s\[]*(?:\{|$)|\{|\["\{|"[{\[])|\s*(?=\[[\[\s'"\d])""", re.M
+    r"""
+    [ \t]* (?= \[ [\[\s'"{] )                 # None, before a list.
+    | [^{\n]{0,200}? (?= \[ [\s\[]{0,200} \{ | (?:Counter\()? \{ | " [{\[] )
+    | [ \t]* (?= \[ \d )                       # None, unless that was "[3] {".
+    """,
+    re.VERBOSE,
 )
 _CONTENT_LINE = re.compile(r"^[ \t]*[^#\s]", re.M)
 _POSITION = re.compile(r" at line (\d+) column (\d+)$")

@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import PurePath
 
 from qiskit_tdesign.counts.assemble import Part, Ready, array_part, located
@@ -23,6 +24,8 @@ MAX_ARCHIVE_DEPTH = 2
 _DATA_SUFFIXES = {".csv", ".dat", ".gz", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".tsv"}
 _DATA_SUFFIXES |= {".txt", ".zip", ""}
 _PROSE = re.compile(r"readme|licen[cs]e|copying|notice|change(log|s)|citation|authors", re.I)
+# In a table, a count dict stands in quotes.
+_STARTS_DICT = re.compile(r'(?!#)[^"{]*\{')
 _UNREADABLE = {
     b"\x80": "a pickle, which could run code and is never loaded. Save the counts as JSON",
     b"QISKIT": "a QPY file, which holds circuits and no counts. Run it with the verify command",
@@ -89,7 +92,7 @@ def _read_plain(data: bytes, place: str, finder: Finder) -> list[Part]:
         return finder.find(array, place)
     if not re.match(rb"""(\xef\xbb\xbf)?\s*"?[{\[]""", data):
         lines = io.TextIOWrapper(io.BytesIO(data), ENCODING, ENCODING_ERRORS)
-        if columns := find_columns(line for line in lines if "{" not in line or "#" in line[:1]):
+        if columns := find_columns(takewhile(lambda line: not _STARTS_DICT.match(line), lines)):
             return read_table(data, columns, place, finder)
     if place.lower().endswith((".csv", ".tsv")):
         raise TDesignError(

@@ -63,14 +63,18 @@ def split(line: str, delimiter: str) -> list[str]:
 
 def find_columns(lines: Iterable[str]) -> Columns | None:
     """Look past any title for a header or, in a table without one, for the first row."""
-    titled = False
+    titled, doubtful = False, None
     for number, line in enumerate(islice(lines, MAX_TITLE_LINES)):
         delimiter = max("\t;,|", key=line.count) if re.search("[\t;,|]", line) else " "
         cells = split(line.lstrip("# "), delimiter)
-        if columns := _by_name(cells, delimiter, number) or _by_outcome(cells, delimiter, number):
+        columns = _by_name(cells, delimiter, number) or _by_outcome(cells, delimiter, number)
+        if columns and not _could_be_title(columns):
             return columns
-        if line.startswith("#") or not any(cells):
+        doubtful = columns or doubtful
+        if columns or line.startswith("#") or not any(cells):
             continue
+        if doubtful and any(looks_like_outcome(cell) or cell[:1] == "{" for cell in cells):
+            return doubtful
         if columns := _without_header(cells, delimiter, number):
             # Below a header that we could not read, any meaning would be a guess.
             return None if titled else columns
@@ -78,8 +82,14 @@ def find_columns(lines: Iterable[str]) -> Columns | None:
     return None
 
 
+def _could_be_title(columns: Columns) -> bool:
+    """Whether just one everyday word, such as "Results", made this line a header."""
+    named = [columns.outcome, columns.count, *columns.circuit, *columns.by_outcome]
+    return sum(column is not None for column in named) == 1
+
+
 def _by_name(cells: list[str], delimiter: str, number: int) -> Columns | None:
-    names = [re.sub(r"\(.*\)|[^a-z0-9]", "", cell.lower()) for cell in cells]
+    names = [re.sub(r"\([^()]*\)|[^a-z0-9]", "", cell.lower()) for cell in cells]
 
     def matching(pattern: re.Pattern[str]) -> list[int]:
         return [column for column, name in enumerate(names) if pattern.fullmatch(name)]
@@ -93,11 +103,6 @@ def _by_name(cells: list[str], delimiter: str, number: int) -> Columns | None:
     if delimiter == " " and (unknown or not all(names)):  # A title in words.
         return None
     if outcome is None and (count is None or names[count] != "counts" or _outcome_cells(cells)):
-        return None
-    if len(cells) > 1 and not any(names[column] for column in {*range(len(cells))} - {outcome}):
-        if "bit" not in names[outcome or 0]:  # A title such as "Results", padded with commas.
-            return None
-    elif len(cells) == 1 and names[0] in ("results", "measurements", "output", "counts"):
         return None
     delimiter = "," if len(cells) == 1 else delimiter
     return Columns(delimiter, number + 1, cells, outcome, count, circuits, unknown)

@@ -105,8 +105,8 @@ class _Loader:
         if not kept:
             raise TDesignError(
                 f"No circuits: found no counts in {path}. It should hold a sampler's or backend's "
-                "result, count dicts, a table of bit strings or an array; a run directory has "
-                "none until a job is collected."
+                "result, count dicts, a table of bit strings or an array. For a run directory, "
+                "collect it first, or name one of its patch folders."
             )
         if path.is_dir():
             refuse_two_versions([os.path.relpath(name, path) for name in kept], str(path))

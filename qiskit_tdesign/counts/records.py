@@ -21,10 +21,14 @@ from qiskit_tdesign.errors import TDesignError
 # Where a record keeps one circuit's data, the most direct first.
 _DATA_FIELDS = ("counts", "measurement_counts", "memory", "samples", "bitstrings")
 # Fields beside the data whose numbers could pass for counts.
-_NOT_DATA = re.compile(r"meta|header|option|config|setting|layout|mapping|calibration|param")
+_NOT_DATA = re.compile(
+    r"(.*_)?(meta|metadata|header|options|config|settings|layout|mapping|calibration|param(eter)?s)"
+)
 _NOT_MEASURED = re.compile(
     r"(?<![a-z])(ideal|noiseless|exact|expected|theory|sim|simulated|mitigated)(?![a-z])"
 )
+# A string that holds a dict, or a list of them, perhaps quoted once more.
+_EMBEDDED = re.compile(r"""[\s"\[]*\{(?:\s|\\n)*\\*(?:["']|\d+:)""")
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, zlib.error)
 
 
@@ -100,16 +104,13 @@ class Finder:
         return []
 
     def _embedded(self, text: str, place: str, depth: int) -> Iterable[Part]:
-        if not text.lstrip()[:2].startswith(('{"', "{'", "{\n", "{\r", "{ ", "[", '"')):
+        if not _EMBEDDED.match(text):
             return []
         try:
-            return self.find(parse_printed(text), place, depth, bare=False)
+            value = parse_printed(text)
         except ValueError as error:
-            if text.lstrip().startswith(("{", "[{")):
-                raise TDesignError(
-                    f"{place}: The JSON in this string is damaged: {error}."
-                ) from None
-            return []
+            raise TDesignError(f"{place}: The JSON in this string is damaged: {error}.") from None
+        return self.find(value, place, depth, bare=False)
 
     def _sequence(self, items: Any, place: str, depth: int, bare: bool) -> Iterable[Part]:
         first = items[0]
@@ -184,13 +185,21 @@ class Finder:
         return []
 
     def _labelled(self, record: Mapping[Any, Any], place: str, depth: int) -> Iterable[Part]:
+        candidates = {
+            label: value
+            for label, value in record.items()
+            if not _NOT_DATA.fullmatch(str(label).lower()) or _holds_bit_strings(value)
+        }
         found = {
             label: parts
-            for label, value in record.items()
-            if not _NOT_DATA.match(str(label).lower()) or _holds_bit_strings(value)
+            for label, value in candidates.items()
             if (parts := self.find(value, f"{place}[{label!r}]", depth, bare=False))
         }
         refuse_two_versions(found, place)
+        if any(
+            isinstance(record[label], Mapping) and _is_count_dict(record[label]) for label in found
+        ):
+            _refuse_odd_labels(candidates, place)
         return [part for parts in found.values() for part in parts]
 
     def _note_origin(self, record: Mapping[Any, Any]) -> None:
@@ -219,6 +228,19 @@ def _is_count_dict(record: Mapping[Any, Any]) -> bool:
         and (isinstance(value := record[key], Real) or (isinstance(value, str) and value.isdigit()))
         for key in (next(iter(keys)), next(reversed(keys)))
     )
+
+
+def _refuse_odd_labels(circuits: Mapping[Any, Any], place: str) -> None:
+    """Refuse an empty circuit among count dicts, or a table that is keyed by outcome first."""
+    for label, counts in circuits.items():
+        if isinstance(counts, Mapping) and not counts:
+            raise TDesignError(f"{place}[{label!r}]: This circuit has no counts. Remove it.")
+    by_outcome = _holds_bit_strings(circuits) and not "".join(map(str, circuits)).strip("01")
+    if by_outcome and not any(map(_holds_bit_strings, circuits.values())):
+        raise TDesignError(
+            f"{place}: The outer keys look like outcomes. Save one dict for each circuit, as "
+            'pandas does with orient="records".'
+        )
 
 
 def _holds_bit_strings(value: Any) -> bool:

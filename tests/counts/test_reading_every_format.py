@@ -241,3 +241,20 @@ def test_circuits_that_post_selection_leaves_too_thin_are_left_out_and_named():
     assert (counts.shots.tolist(), counts.metadata["dropped_circuits"]) == ([8, 8], [1])
     with pytest.raises(TDesignError, match="Too few shots"):
         as_counts([spread], postselect=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "Results, run 3\nState,done\nbitstring,count\n01,5\n11,7\n"),
+        ("a.csv", "sep=;\nOutcome;Frequency;\n01;5;\n11;7;\n"),
+        ("a.csv", "Results\n" + "01\n" * 5 + "11\n" * 7),
+        ("a.csv", """counts\n"{'01': 5, '11': 7}"\n"""),
+        ("a.txt", "01 5\n11 7\n"),
+        ("a.txt", "Results\n[0] Counter({'01': 5, '11': 7})\nDone\n"),
+        ("a.json", '{"layout": {"0": 3, "1": 4}, "param_0": {"|01>": 5, "0b11": "7"}}'),
+    ],
+)
+def test_files_as_people_type_them(name, text, tmp_path):
+    counts = load_counts(save(tmp_path, name, text), num_qubits=2)
+    assert np.asarray(counts).tolist() == [[0, 5, 0, 7]]

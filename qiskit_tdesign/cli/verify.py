@@ -1,0 +1,156 @@
+"""The verify command."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from qiskit_tdesign.cli import options
+from qiskit_tdesign.cli.output import check_outputs, note, require, show
+from qiskit_tdesign.errors import TDesignError
+
+DEFAULT_CIRCUITS = 500
+
+
+def verify(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE", help="QPY or OpenQASM files or folders, or use --ensemble."),
+    ] = None,
+    ensemble: options.EnsembleName = None,
+    qubits: options.Qubits = None,
+    depth: options.Depth = None,
+    iterations: options.Iterations = None,
+    p: options.Probability = None,
+    prep: options.Prep = None,
+    diagonal: options.Diagonal = None,
+    circuits: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help=f"How many circuits to draw.  [default: {DEFAULT_CIRCUITS}]"
+        ),
+    ] = None,
+    random_angles: Annotated[
+        bool,
+        typer.Option("--random-angles", help="Draw one circuit's parameters evenly from 0 to 2π."),
+    ] = False,
+    shots: options.Shots = 1000,
+    seed: options.Seed = None,
+    backend: options.BackendName = "aer",
+    device: options.Device = "cpu",
+    layout: options.PhysicalQubits = None,
+    symmetrize_readout: Annotated[
+        bool,
+        typer.Option("--symmetrize-readout", help="Flip qubits in half the shots, to cancel bias."),
+    ] = False,
+    max_qpu_seconds: options.MaxQpuSeconds = 300,
+    run_dir: options.RunDir = None,
+    no_wait: Annotated[
+        bool, typer.Option("--no-wait", help="Submit, and print the run directory to collect.")
+    ] = False,
+    alpha: options.Alpha = 0.01,
+    tolerance: options.Tolerance = 0.2,
+    classifier: options.ClassifierName = "default",
+    require_order: options.RequireOrder = None,
+    outputs: options.Outputs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run circuits on a simulator or device, and analyse their counts.
+
+    \b
+    Examples:
+      qiskit-tdesign verify --ensemble lrc --qubits 5 --depth 24
+      qiskit-tdesign verify circuits.qpy --backend fake_fez -o report.html
+      qiskit-tdesign verify ansatz.qasm --random-angles --require-order 2
+    """  # noqa: D301
+    from qiskit_tdesign import verify as running
+
+    check_outputs(outputs)
+    if no_wait and (outputs or require_order):
+        raise TDesignError(
+            "--no-wait makes no report. Give --output and --require-order to collect."
+        )
+    seed = _seed(seed, run_dir)
+    fields = {"depth": depth, "iterations": iterations, "p": p, "prep": prep, "diagonal": diagonal}
+    chosen = choose_circuits(
+        files, ensemble, qubits, fields, number=circuits, random_angles=random_angles, seed=seed
+    )
+    settings: dict[str, Any] = {
+        "shots": shots,
+        "qubits": options.whole_numbers("--layout", layout),
+        "seed": seed,
+        "alpha": alpha,
+        "tolerance": tolerance,
+        "classifier": classifier,
+        "max_qpu_seconds": max_qpu_seconds,
+        "run_dir": run_dir,
+        "symmetrize_readout": symmetrize_readout,
+    }
+    if no_wait:
+        folder = str(running.submit(options.make_backend(backend, device), chosen, **settings))
+        note("Submitted. Get the report with qiskit-tdesign collect and this run directory.")
+        print(json.dumps({"run_dir": folder}) if as_json else folder)
+        return
+    report = running.verify_design(options.make_backend(backend, device), chosen, **settings)
+    show(report, as_json=as_json, outputs=outputs)
+    require(report, require_order)
+
+
+def choose_circuits(
+    files: list[Path] | None,
+    ensemble: str | None,
+    qubits: int | None,
+    fields: dict[str, Any],
+    *,
+    number: int | None,
+    random_angles: bool,
+    seed: int,
+) -> Any:
+    """Return the circuits that the options describe, in a form that `verify_design` takes."""
+    from qiskit_tdesign.cli.circuit_files import load_circuits
+
+    if bool(files) == bool(ensemble):
+        raise TDesignError(
+            "Give either circuit files or an ensemble, as in --ensemble lrc --qubits 5 --depth 24."
+        )
+    drawn = DEFAULT_CIRCUITS if number is None else number
+    if not files:
+        if random_angles:
+            raise TDesignError("--random-angles goes with a file of one parameterised circuit.")
+        return options.make_ensemble(ensemble, qubits, **fields).sample(drawn, seed)
+    given = {**fields, "qubits": qubits, "circuits": None if random_angles else number}
+    if stray := [f"--{name}" for name, value in given.items() if value is not None]:
+        raise TDesignError(f"Circuits from files take no {' or '.join(stray)}.")
+    circuits = load_circuits(files)
+    is_ansatz = len(circuits) == 1 and circuits[0].num_parameters > 0
+    if is_ansatz and not random_angles:
+        raise TDesignError(
+            "The circuit has unbound parameters. Bind them, or give --random-angles."
+        )
+    if random_angles and not is_ansatz:
+        raise TDesignError("--random-angles takes exactly one circuit, which has parameters.")
+    return (
+        (circuits[0], _angles(drawn, circuits[0].num_parameters, seed)) if is_ansatz else circuits
+    )
+
+
+def _angles(num_circuits: int, num_parameters: int, seed: int) -> Any:
+    import numpy as np
+
+    from qiskit_tdesign.checks import whole_number
+    from qiskit_tdesign.seeding import stream
+
+    rows = whole_number("--circuits", num_circuits, 1, 2**27 // num_parameters)
+    rng = np.random.default_rng(stream(seed, "random angles"))
+    return rng.uniform(0, 2 * np.pi, (rows, num_parameters))
+
+
+def _seed(given: int | None, run_dir: Path | None) -> int:
+    """Return one seed for circuits and shots: a resumed run's, so that it draws the same ones."""
+    from qiskit_tdesign.execution.run_directory import RunDirectory, as_path, holds_run
+    from qiskit_tdesign.seeding import resolve_seed
+
+    if given is None and run_dir and holds_run(as_path(run_dir)):
+        return RunDirectory.open(run_dir).record.seed
+    return resolve_seed(given)
