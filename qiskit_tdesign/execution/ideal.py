@@ -1,0 +1,112 @@
+"""What circuits give without noise."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from qiskit.circuit import CircuitInstruction
+from qiskit.circuit.library import UnitaryGate
+
+from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.execution.aer import DENSITY_MATRIX, STATEVECTOR, distributions
+from qiskit_tdesign.execution.blocks import CHANNELS, Block, rewrite
+from qiskit_tdesign.execution.measurements import is_measurement
+from qiskit_tdesign.execution.workloads import Circuits, Workload, as_workload
+from qiskit_tdesign.progress import progress
+
+# Past these widths, unmeasured qubits included, the ideal output costs seconds a circuit.
+_MAX_PURE_QUBITS = 20
+_MAX_MIXED_QUBITS = 10
+
+# What one call to Aer may hold, and about how many amplitude updates it makes in two seconds.
+_CHUNK_GATES = 2**18
+_CHUNK_CELLS = 2**21
+_CHUNK_UPDATES = 2**31
+
+
+def ideal_probabilities(
+    circuits: Circuits | Workload, *, register: str | None = None
+) -> Floats | None:
+    """Return each circuit's noiseless probabilities, with noise channels left out.
+
+    Args:
+        circuits: A sample, a list of circuits, or a parameterised circuit and its values.
+        register: Take only this register's bits, not all finally measured ones.
+
+    Returns:
+        An array (circuits, 2^n) with the first measured clbit lowest. None if the output depends
+        on mid-circuit measurements, or if unmeasured qubits make the circuits too wide to simulate.
+    """
+    workload = as_workload(circuits, register=register)
+    return output_of(workload, range(workload.num_circuits))
+
+
+def output_of(workload: Workload, rows: range) -> Floats | None:
+    """Return `ideal_probabilities` for some of a workload's circuits."""
+    if workload.monitored:
+        return None
+    ideal = np.empty((len(rows), 1 << workload.num_qubits), np.float32)
+    with progress("Simulating without noise", len(rows)) as advance:
+        for chunk in chunks(len(rows), chunk_size(workload.shortcuts(rows[:1]))):
+            part = noiseless_output(workload.shortcuts(rows[chunk.start : chunk.stop]))
+            if part is None:
+                return None
+            ideal[chunk.start : chunk.stop] = part
+            advance(len(chunk))
+    return ideal
+
+
+def noiseless_output(blocks: Sequence[Block], records: Sequence[int] = ()) -> Floats | None:
+    """Return the noiseless probabilities, each given its circuit's record if it has one."""
+    if any(block.monitored for block in blocks):
+        singles = [single for block in blocks for single in block.split()]
+        if len(records) < len(singles) or not all(map(_record_is_complete, singles)):
+            return None
+        blocks = [_without_noise(*pair) for pair in zip(singles, records, strict=True)]
+    else:
+        blocks = [_without_noise(block, 0) for block in blocks]
+    mixed = any(block.resets for block in blocks)
+    if max(len(b.active) for b in blocks) > (_MAX_MIXED_QUBITS if mixed else _MAX_PURE_QUBITS):
+        return None
+    ideal = distributions(blocks, DENSITY_MATRIX if mixed else STATEVECTOR).probabilities
+    # Noise can give a record that the noiseless circuit never does.
+    return ideal if ideal.any(axis=1).all() else None
+
+
+def chunk_size(blocks: Sequence[Block], *, states: int = 1) -> int:
+    """Return how many such circuits to simulate at once, if each takes `states` statevectors."""
+    gates = 1 + max(len(block.body.data) for block in blocks)
+    width = max(len(block.active) for block in blocks)
+    limits = [
+        _CHUNK_GATES // gates,
+        _CHUNK_CELLS >> len(blocks[0].measured),
+        _CHUNK_UPDATES // (gates * states << width),
+    ]
+    return max(1, min(limits))
+
+
+def chunks(total: int, size: int) -> Iterator[range]:
+    """Yield consecutive runs of at most `size` circuits."""
+    for start in range(0, total, size):
+        yield range(start, min(start + size, total))
+
+
+def _record_is_complete(block: Block) -> bool:
+    """Whether the record holds every outcome, and no gate depends on it."""
+    written = [each.clbits for each in block.body.data if each.clbits]
+    return not block.body.has_control_flow_op() and len(set(written)) == len(written)
+
+
+def _without_noise(block: Block, record: int) -> Block:
+    if not block.monitored and not block.operations & CHANNELS:
+        return block
+
+    def change(each: CircuitInstruction) -> CircuitInstruction | None:
+        if not is_measurement(each.name):
+            return None if each.name in CHANNELS else each
+        value = record >> block.body.find_bit(each.clbits[0]).index & 1
+        # A projector, scaled so that the norm stays near 1 over many measurements.
+        projector = math.sqrt(2) * np.diag([1 - value, value])
+        return CircuitInstruction(UnitaryGate(projector, check_input=False), each.qubits)
+
+    return block.with_body(rewrite(block.body, change))

@@ -1,0 +1,128 @@
+"""Runs that finish within this process: simulators, samplers and backends other than IBM's."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.execution import aer, gpu
+from qiskit_tdesign.execution.blocks import CHANNELS, Block
+from qiskit_tdesign.execution.devices import Device, Engine
+from qiskit_tdesign.execution.experiments import Experiment, Prepared
+from qiskit_tdesign.execution.flips import undo_flips
+from qiskit_tdesign.execution.ideal import chunk_size, noiseless_output
+from qiskit_tdesign.execution.samplers import draw_seed, take_shots
+from qiskit_tdesign.execution.tallies import tally
+
+_CHUNK_SHOTS = 2**20
+_CROSS_CHECKED_CIRCUITS = 3
+_CROSS_CHECKED_SHOTS = 500
+
+
+class _Outcome(NamedTuple):
+    table: Ints
+    records: list[int]
+    ideal: Floats | None = None
+    job_ids: Sequence[str] = ()
+    post_selected: bool = False
+
+
+def circuits_per_chunk(experiment: Experiment, patch: int) -> int:
+    """Return how many circuits of a patch to run at once, for bounded memory and a moving bar."""
+    device, blocks = experiment.device, experiment.patches[patch].preview
+    shots = experiment.shots_per_row
+    states = 1
+    if device.on_aer:
+        method = aer.exact_method(blocks, device.noise(_qubits(blocks)), shots)
+        if method != aer.STATEVECTOR:
+            states = shots if method is None else 1 << max(len(block.active) for block in blocks)
+    size = chunk_size(blocks, states=states * experiment.rows_per_circuit)
+    if _exact_method(device, blocks, shots) is None:
+        size = min(size, _CHUNK_SHOTS // experiment.shots)
+    return max(1, size)
+
+
+def chunk_runner(experiment: Experiment, patch: int) -> Callable[[range], Counts]:
+    """Return a function that runs some circuits of a patch."""
+    placed = experiment.patches[patch]
+    device = _checked_device(experiment, patch)
+    method = device.aer_options.get("method", "automatic")
+    untouched = placed.placement.target is None and placed.placement.in_place
+    shortcuts = untouched and device.engine is Engine.AER and device.sampler is None
+    shortcuts = shortcuts and method in aer.EXACT_METHODS
+
+    def run(rows: range) -> Counts:
+        prepared = experiment.prepare(patch, rows, shortcuts=shortcuts)
+        outcome = _run(device, prepared, experiment.shots, experiment.rng("shots", patch, rows))
+        ideal = outcome.ideal
+        if ideal is None:
+            blocks = placed.workload.shortcuts(rows) if placed.workload.has_shortcuts else None
+            ideal = noiseless_output(blocks or prepared.logical, outcome.records)
+        metadata = experiment.metadata(patch) | {"job_ids": list(outcome.job_ids)}
+        if outcome.post_selected:
+            metadata["post_selected"] = True
+        return Counts(outcome.table, ideal=ideal, qubits=prepared.qubits, metadata=metadata)
+
+    return run
+
+
+def _run(device: Device, prepared: Prepared, shots: int, rng: np.random.Generator) -> _Outcome:
+    blocks, flips = prepared.physical, prepared.flips
+    settings = flips.shape[1]
+    shots_per_row = -(-shots // settings)
+    method = _exact_method(device, blocks, shots_per_row)
+    if method is None:
+        pubs, job_ids = take_shots(device, blocks, shots_per_row, rng)
+        table, records = tally(pubs, flips, len(blocks[0].measured), shots, rng)
+        return _Outcome(table, records, None, job_ids, any(block.monitored for block in blocks))
+
+    noise = device.noise(_qubits(blocks))
+    # One seed for both masks, so that both follow the same mid-circuit record.
+    seed = draw_seed(rng)
+    tables = []
+    for setting in range(settings):
+        rows = [block.rows(slice(setting, None, settings)) for block in blocks]
+        found = aer.distributions(rows, method, noise, device.aer_options, seed)
+        probabilities = undo_flips(found.probabilities, flips[:, setting])
+        tables.append(rng.multinomial((shots + setting) // settings, probabilities))
+    noiseless = noise is None and not any(block.operations & CHANNELS for block in blocks)
+    return _Outcome(np.sum(tables, axis=0), found.records, probabilities if noiseless else None)
+
+
+def _exact_method(device: Device, blocks: Sequence[Block], shots: int) -> str | None:
+    """Return Aer's method if counts can be drawn from exact probabilities, not shot by shot."""
+    chosen = device.aer_options.get("method", "automatic")
+    if not device.on_aer or device.sampler is not None or chosen not in aer.EXACT_METHODS:
+        return None
+    return aer.exact_method(blocks, device.noise(_qubits(blocks)), shots)
+
+
+def _checked_device(experiment: Experiment, patch: int) -> Device:
+    device = experiment.device
+    if not gpu.wants_gpu(device):
+        return device
+    if experiment.patches[patch].workload.monitored:
+        # Two random trajectories cannot be compared, and the GPU is never trusted unchecked.
+        return gpu.on_cpu(device)
+    rows = range(min(_CROSS_CHECKED_CIRCUITS, experiment.num_circuits))
+    prepared = experiment.prepare(patch, rows)
+    blocks = prepared.physical
+    rng = experiment.rng("cross-check", patch, rows)
+    shots = experiment.shots_per_row
+    method = _exact_method(device, blocks, shots)
+
+    def run(candidate: Device) -> Floats | Ints:
+        if method is not None:
+            noise = candidate.noise(_qubits(blocks))
+            return aer.distributions(blocks, method, noise, candidate.aer_options).probabilities
+        few = min(shots, _CROSS_CHECKED_SHOTS)
+        pubs, _ = take_shots(candidate, blocks, few, rng)
+        return tally(pubs, prepared.flips, len(blocks[0].measured), 2 * few, rng).table
+
+    return gpu.cross_checked(device, run)
+
+
+def _qubits(blocks: Sequence[Block]) -> set[int]:
+    return {qubit for block in blocks for qubit in block.active}
