@@ -1,5 +1,6 @@
 from .analysis import analyze as analyze
 from .analysis import counts_to_features as counts_to_features
+from .classifiers.paper import paper_networks as paper_networks
 from .classifiers.trained import TrainedClassifier as TrainedClassifier
 from .classifiers.trained import load_classifier as load_classifier
 from .classifiers.training import train as train
@@ -26,6 +27,7 @@ from .statistics.causes import Cause as Cause
 from .statistics.estimate import Estimate as Estimate
 from .statistics.verdict import Blame as Blame
 from .statistics.verdict import Verdict as Verdict
+from .studies.reproduce import reproduce as reproduce
 from .sweeps import sweep as sweep
 from .verify import collect as collect
 from .verify import submit as submit

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from qiskit_tdesign.cli import analyze, dataset, sweep, train, verify
+from qiskit_tdesign.cli import analyze, dataset, reproduce, sweep, train, verify
 from qiskit_tdesign.cli.output import note
 from qiskit_tdesign.errors import TDesignError
 
@@ -24,6 +24,7 @@ app.command()(analyze.analyze)
 app.command()(sweep.sweep)
 app.command()(dataset.dataset)
 app.command()(train.train)
+app.command()(reproduce.reproduce)
 
 
 def _print_version(wanted: bool) -> None:
