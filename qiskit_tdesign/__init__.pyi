@@ -15,6 +15,10 @@ from .ensembles.descriptions import NoisyLRC as NoisyLRC
 from .ensembles.descriptions import RandomClifford as RandomClifford
 from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
+from .report.figures import plot_moments as plot_moments
+from .report.figures import plot_probability_histogram as plot_probability_histogram
+from .report.figures import plot_qubits as plot_qubits
+from .report.figures import plot_z_histogram as plot_z_histogram
 from .report.report import Report as Report
 from .report.sweep_result import Sweep as Sweep
 from .simulation.datasets import Dataset as Dataset

@@ -1,32 +1,76 @@
-"""The bundled classifier, for any width and budget."""
+"""The bundled classifier: ten small networks that serve every width and budget."""
 
+from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
+from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.classifiers.base import Classification, Classifier
-from qiskit_tdesign.classifiers.default_inputs import gaussian_accuracy, network_inputs
+from qiskit_tdesign.classifiers.default_inputs import Inputs, gaussian_accuracy, network_inputs
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.statistics.evidence import Evidence
+from qiskit_tdesign.storage import Format, PathLike, atomic_write
+
+DEFAULT_FORMAT = Format("default-classifier", 1)
 
 
+@dataclass(frozen=True, eq=False)
 class DefaultClassifier(Classifier):
-    """The Gaussian likelihood ratio that the networks start from."""
+    """The networks of `default_training`, evaluated in NumPy.
 
-    name = "default"
+    Attributes:
+        weights: Each layer's kernel and bias, stacked over the networks.
+    """
+
+    weights: dict[str, Floats]
+
+    @property
+    def name(self) -> str:
+        """What a report calls this classifier."""
+        return "default"
 
     def check_budget(self, num_qubits: int, num_circuits: int, shots: tuple[int, int]) -> None:
-        """Take any budget."""
+        """Take any width and budget, since the inputs are standardised."""
 
     def classify(self, counts: Counts, evidence: Evidence) -> Classification:
         """Classify counts by the evidence found in them."""
-        inputs = network_inputs(counts, evidence)
-        p_rc = float(expit(np.logaddexp(inputs.evidence[0], inputs.floor[0])))
-        return Classification(p_rc, 0.0, gaussian_accuracy(evidence.histogram.signal))
+        p_rc = expit(self.log_odds(network_inputs(counts, evidence)))
+        accuracy = gaussian_accuracy(evidence.histogram.signal)
+        return Classification(float(p_rc.mean()), float(p_rc.std()), accuracy)
+
+    def log_odds(self, inputs: Inputs) -> Floats:
+        """Return each network's log odds of RC, in the shape (networks, examples)."""
+        evidence = np.atleast_2d(inputs.evidence)
+        setting = np.tanh(self._layer("setting", np.atleast_2d(inputs.context)))
+        hidden = np.tanh(self._layer("hidden", evidence) + self._layer("hidden_shift", setting))
+        log_odds = (
+            self._layer("direct", evidence[:, :1])
+            + self._layer("output", hidden)
+            + self._layer("output_shift", setting)
+        )
+        return np.asarray(np.logaddexp(log_odds, inputs.floor)[..., 0])
+
+    def save(self, path: PathLike) -> None:
+        """Write the weights as plain arrays."""
+        arrays: dict[str, Any] = {**DEFAULT_FORMAT.header, **self.weights}
+        with atomic_write(path) as file:
+            np.savez(file, **arrays)
+
+    def _layer(self, name: str, values: Floats) -> Floats:
+        product = values @ self.weights[f"{name}_kernel"]
+        bias = self.weights.get(f"{name}_bias")
+        return product if bias is None else product + bias[:, None]
 
 
 @cache
 def load_default() -> DefaultClassifier:
-    """Return the bundled classifier."""
-    return DefaultClassifier()
+    """Return the classifier that ships with the package."""
+    path = files("qiskit_tdesign_pretrained") / "default.npz"
+    with path.open("rb") as file, np.load(file) as saved:
+        weights = dict(saved)
+    DEFAULT_FORMAT.check({key: weights.pop(key).item() for key in DEFAULT_FORMAT.header}, path)
+    return DefaultClassifier(weights)
