@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from qiskit_tdesign.cli import analyze, dataset, reproduce, sweep, train, verify
+from qiskit_tdesign.cli import analyze, collect, dataset, reproduce, sweep, train, verify
 from qiskit_tdesign.cli.output import note
 from qiskit_tdesign.errors import TDesignError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 
 app.command()(verify.verify)
 app.command()(analyze.analyze)
+app.command()(collect.collect)
 app.command()(sweep.sweep)
 app.command()(dataset.dataset)
 app.command()(train.train)
