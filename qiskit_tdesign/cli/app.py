@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from qiskit_tdesign.cli import analyze, collect, dataset, reproduce, sweep, train, verify
+from qiskit_tdesign.cli import (
+    analyze,
+    collect,
+    dataset,
+    plan,
+    reproduce,
+    survey,
+    sweep,
+    train,
+    verify,
+)
 from qiskit_tdesign.cli.output import note
 from qiskit_tdesign.errors import TDesignError
 
@@ -21,7 +31,9 @@ app = typer.Typer(
 
 app.command()(verify.verify)
 app.command()(analyze.analyze)
+app.command()(plan.plan)
 app.command()(collect.collect)
+app.command()(survey.survey)
 app.command()(sweep.sweep)
 app.command()(dataset.dataset)
 app.command()(train.train)

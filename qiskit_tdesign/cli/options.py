@@ -54,6 +54,9 @@ PhysicalQubits = Annotated[
     str | None,
     _option("--layout", metavar="Q,Q,...", help="Physical qubits to use, not the best chain."),
 ]
+SymmetrizeReadout = Annotated[
+    bool, _option("--symmetrize-readout", help="Flip qubits in half the shots, to cancel bias.")
+]
 MaxQpuSeconds = Annotated[
     float,
     _option("--max-qpu-seconds", metavar="S", help="Refuse a paid run estimated to take longer."),
@@ -78,7 +81,9 @@ ClassifierName = Annotated[
 Json = Annotated[bool, _option("--json", help="Print only JSON on standard output.")]
 Outputs = Annotated[
     list[Path] | None,
-    _option("--output", "-o", metavar="FILE", help="Also save as .json or .html. Repeatable."),
+    _option(
+        "--output", "-o", metavar="FILE", help="Also save as .json, .html, .png, .svg or .pdf."
+    ),
 ]
 RequireOrder = Annotated[
     int | None,

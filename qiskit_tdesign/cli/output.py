@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 import typer
 
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.storage import RESULT_SUFFIXES
 
 if TYPE_CHECKING:
     from qiskit_tdesign.report.report import Report
@@ -29,14 +30,14 @@ def note(message: str) -> None:
 
 def check_outputs(
     outputs: Sequence[Path] | None,
-    suffixes: Sequence[str] = (".json", ".html"),
+    suffixes: Sequence[str] = RESULT_SUFFIXES,
     *,
     inputs: Sequence[Path] = (),
 ) -> None:
     """Refuse an --output that could not be written, before any work is spent on it."""
     for path in outputs or ():
         if path.suffix.lower() not in suffixes:
-            raise TDesignError(f"--output must end in {' or '.join(suffixes)}, not {path.name!r}.")
+            raise TDesignError(f"--output must end in {', '.join(suffixes)}, not {path.name!r}.")
         if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
             raise TDesignError(
                 f"Cannot write {path}. Name a file in a folder that you can write to."

@@ -12,12 +12,17 @@ from qiskit_tdesign.errors import TDesignError
 
 DEFAULT_CIRCUITS = 500
 
+CircuitFiles = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="FILE", help="QPY or OpenQASM files or folders, or use --ensemble."),
+]
+RandomAngles = Annotated[
+    bool, typer.Option("--random-angles", help="Draw one circuit's parameters evenly from 0 to 2π.")
+]
+
 
 def verify(
-    files: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="FILE", help="QPY or OpenQASM files or folders, or use --ensemble."),
-    ] = None,
+    files: CircuitFiles = None,
     ensemble: options.EnsembleName = None,
     qubits: options.Qubits = None,
     depth: options.Depth = None,
@@ -31,19 +36,13 @@ def verify(
             metavar="N", help=f"How many circuits to draw.  [default: {DEFAULT_CIRCUITS}]"
         ),
     ] = None,
-    random_angles: Annotated[
-        bool,
-        typer.Option("--random-angles", help="Draw one circuit's parameters evenly from 0 to 2π."),
-    ] = False,
+    random_angles: RandomAngles = False,
     shots: options.Shots = 1000,
     seed: options.Seed = None,
     backend: options.BackendName = "aer",
     device: options.Device = "cpu",
     layout: options.PhysicalQubits = None,
-    symmetrize_readout: Annotated[
-        bool,
-        typer.Option("--symmetrize-readout", help="Flip qubits in half the shots, to cancel bias."),
-    ] = False,
+    symmetrize_readout: options.SymmetrizeReadout = False,
     max_qpu_seconds: options.MaxQpuSeconds = 300,
     run_dir: options.RunDir = None,
     no_wait: Annotated[

@@ -106,7 +106,8 @@ def finish(
     if metadata:
         counts = counts.replace(metadata=counts.metadata | metadata)
     names = (dict(part.registers or ()) for part in parts if not isinstance(part, Ready))
-    if any(reading.postselection(each) is not None for each in names):
+    selected_here = any(reading.postselection(each) is not None for each in names)
+    if selected_here or counts.metadata.get("post_selected"):
         return drop_thin_circuits(counts)
     return counts
 

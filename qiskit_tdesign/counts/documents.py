@@ -1,6 +1,9 @@
 """JSON, JSON Lines and printed Python values."""
 
+import json
 import re
+from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from qiskit_tdesign.counts.assemble import Part
@@ -17,6 +20,8 @@ _LABEL = re.compile(
     """,
     re.VERBOSE,
 )
+# Larger files come from programs, which do not repeat keys.
+_EDITABLE_BYTES = 2**20
 _CONTENT_LINE = re.compile(r"^[ \t]*[^#\s]", re.M)
 _POSITION = re.compile(r" at line (\d+) column (\d+)$")
 
@@ -29,7 +34,24 @@ def read_document(text: str, place: str, finder: Finder) -> list[Part]:
     end = text.find("\n", start)
     if end >= 0 and _CONTENT_LINE.search(text, end + 1) and _is_whole(text[start:end]):
         return _read_lines(text, place, finder)
-    return finder.find(_parse(text[start:], place, text.count("\n", 0, start)), place)
+    value = _parse(text[start:], place, text.count("\n", 0, start))
+    if len(text) <= _EDITABLE_BYTES:
+        _refuse_repeated_keys(text[start:], place)
+    return finder.find(value, place)
+
+
+def _refuse_repeated_keys(text: str, place: str) -> None:
+    """Refuse what pasting can leave in JSON, since parsers keep only the last of two keys."""
+
+    def check(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise TDesignError(
+                f"{place}: The key {key[:80]!r} stands twice in one dict. Rename one."
+            )
+
+    with suppress(ValueError):  # It parsed as printed Python.
+        json.loads(text if '"' in text else text.replace("'", '"'), object_pairs_hook=check)
 
 
 def _first_value(text: str) -> int | None:

@@ -28,6 +28,8 @@ from qiskit_tdesign.storage import PathLike
 # With this many outcomes seen, two files do not hold the same counts by chance.
 _TELLING_CELLS = 32
 _NAMES_KEPT = 5
+# Metadata that is true of the whole if it is true of any part.
+_FLAGS = ("partial", "post_selected")
 # What IBM Quantum Platform puts beside each result.
 _JOB_INFO = "-info.json"
 
@@ -73,9 +75,8 @@ def load_counts(
     jobs = [job for each in counts for job in each.metadata.get("job_ids") or ()]
     if jobs := list(dict.fromkeys([*jobs, *metadata.get("job_ids", ())])):
         metadata["job_ids"] = jobs
-    if loader.planned_circuits > sum(map(len, counts)) or any(
-        each.metadata.get("partial") for each in counts
-    ):
+    metadata |= {flag: True for flag in _FLAGS if any(each.metadata.get(flag) for each in counts)}
+    if loader.planned_circuits > sum(map(len, counts)):
         metadata["partial"] = True
     return finish(join(counts), chain(*loader.sources.values()), reading, metadata)
 
@@ -105,8 +106,8 @@ class _Loader:
         if not kept:
             raise TDesignError(
                 f"No circuits: found no counts in {path}. It should hold a sampler's or backend's "
-                "result, count dicts, a table of bit strings or an array. For a run directory, "
-                "collect it first, or name one of its patch folders."
+                "result, count dicts, a table of bit strings or an array. A run directory has "
+                "none until a job is collected."
             )
         if path.is_dir():
             refuse_two_versions([os.path.relpath(name, path) for name in kept], str(path))
@@ -120,6 +121,11 @@ class _Loader:
         for parent, folders, names in os.walk(folder, onerror=_raise):
             folders[:] = [name for name in folders if not name.startswith((".", "__"))]
             if planned := _planned_circuits(Path(parent)):
+                if "patch-00" in folders:
+                    raise TDesignError(
+                        f"{parent} holds a run on several patches, which are not to be pooled. "
+                        "Use collect for them all, or analyse one folder such as patch-00."
+                    )
                 self.planned_circuits += planned
                 folders.clear()
                 files += Path(parent).glob("counts/[!.]*.json")

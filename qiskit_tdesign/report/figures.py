@@ -118,7 +118,7 @@ def plot_probability_histogram(report: "Report", ax: Axes | None = None) -> Axes
     histogram = probability_histogram(report.counts, report.ideal.counts if report.ideal else None)
     _draw_histogram(ax, histogram)
     edges, high = histogram.edges, _extent(histogram)[1]
-    last_of_haar = np.flatnonzero(histogram.haar * histogram.num_values >= 0.1)[-1]
+    last_of_haar = np.flatnonzero(histogram.haar >= _least_share(histogram) / 4)[-1]
     end = min(high, _TAIL_REACH * edges[last_of_haar + 1])
     ax.set_xlim(0, 1.02 * end)
     if beyond := histogram.measured[edges[:-1] >= end].sum():
@@ -192,7 +192,7 @@ def _draw_histogram(ax: Axes, histogram: Histogram) -> None:
     first, last = np.searchsorted(histogram.edges, [low, high])
     edges, shown = histogram.edges[first : last + 1], slice(first, last)
     width = edges[1] - edges[0]
-    floor = 0.4 / (histogram.num_values * width)  # Just under one value in a bin.
+    floor = _least_share(histogram) / width
 
     def density(shares: Any) -> Any:
         return np.maximum(shares[shown] / width, floor / 10)
@@ -218,9 +218,14 @@ def _draw_histogram(ax: Axes, histogram: Histogram) -> None:
     legend(ax)
 
 
+def _least_share(histogram: Histogram) -> float:
+    """Return just under one value's share, or less if that would hide the Haar curve."""
+    return min(0.4 / histogram.num_values, float(histogram.haar.max()) / 100)
+
+
 def _extent(histogram: Histogram) -> tuple[float, float]:
     """Return the range that holds every value, and as far as Haar would show any."""
-    filled = (histogram.measured > 0) | (histogram.haar * histogram.num_values >= 0.1)
+    filled = (histogram.measured > 0) | (histogram.haar >= _least_share(histogram) / 4)
     if histogram.noiseless is not None:
         filled |= histogram.noiseless > 0
     bins = np.flatnonzero(filled)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _MOST_LISTED = 200
 # What the top of a report's page says in its own way.
 _SHOWN_ABOVE = {"Data", "Design order", "P_RC", "Fidelity", "What to change"}
+_TOLD_IN_NOTES = {"notes", "surviving_shots"}
 _LABELS = {"job_ids": "Job ids", "source": "Read from"}
 
 
@@ -100,7 +101,7 @@ def render_page(report: "Report") -> str:
     """Return a report's page."""
     title, _, lead = headline(report).partition(": ")
     rows = summary_rows(report)
-    metadata = {key: value for key, value in report.metadata.items() if key != "notes"}
+    metadata = {key: value for key, value in report.metadata.items() if key not in _TOLD_IN_NOTES}
     return render(
         Page(
             verdict=report.verdict,

@@ -60,7 +60,7 @@ def test_outputs_are_saved_and_a_saved_report_can_be_analysed_again(command, tmp
         (["two.json", "--register", "0", "--alpha", "7"], "alpha must be"),
         (["two.json", "-o", "two.json"], "would overwrite the input"),
         (["two.json", "-o", "nowhere/r.html"], "Cannot write"),
-        (["two.json", "-o", "r.pdf"], "must end in .json or .html"),
+        (["two.json", "-o", "r.doc"], "must end in .json, .html"),
         (["\x1b[2J.json"], r"Cannot read \x1b[2J.json"),
     ],
 )

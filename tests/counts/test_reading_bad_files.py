@@ -35,6 +35,7 @@ LONG = "circuit,bitstring,count\n"
         ("a.json", '[{"01": 5}, {}]', r"a.json\[1\]: This entry has no counts"),
         ("a.json", '{"a": {"01": 5}, "b": {}}', r"a.json\['b'\]: This circuit has no counts"),
         ("a.json", '{"00": {"0": 5, "1": 6}, "11": {"0": 7}}', "outer keys look like outcomes"),
+        ("a.json", '{"a": {"01": 5}, "a": {"10": 5}}', "'a' stands twice"),
         ("a.json", '[{"0x1": 5}]', r"a.json\[0\]: .*num_qubits= \(--qubits\)"),
         ("a.json", '{"x": {"01": 0.25}}', r"a.json\['x'\]: Fractional count"),
         ("a.json", '[{"01": 5}, {"01": -2}]', r"a.json\[1\]: Negative count"),

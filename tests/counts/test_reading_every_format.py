@@ -258,3 +258,13 @@ def test_circuits_that_post_selection_leaves_too_thin_are_left_out_and_named():
 def test_files_as_people_type_them(name, text, tmp_path):
     counts = load_counts(save(tmp_path, name, text), num_qubits=2)
     assert np.asarray(counts).tolist() == [[0, 5, 0, 7]]
+
+
+def test_a_run_directory_drops_what_its_post_selection_left_too_thin(tmp_path):
+    run = formats.run_directory(np.full((3, 4), 5), tmp_path)
+    Counts([[2, 0, 0, 0]], metadata={"post_selected": True}).save(run / "counts/5.json")
+    metadata = load_counts(run).metadata
+    assert (metadata["dropped_circuits"], "partial" in metadata) == ([1], False)
+    (run / "patch-00").mkdir()
+    with pytest.raises(TDesignError, match="several patches"):
+        load_counts(run)
