@@ -15,11 +15,14 @@ from .ensembles.descriptions import NoisyLRC as NoisyLRC
 from .ensembles.descriptions import RandomClifford as RandomClifford
 from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
+from .planning import plan as plan
 from .report.figures import plot_moments as plot_moments
 from .report.figures import plot_probability_histogram as plot_probability_histogram
 from .report.figures import plot_qubits as plot_qubits
 from .report.figures import plot_z_histogram as plot_z_histogram
+from .report.plan_result import Plan as Plan
 from .report.report import Report as Report
+from .report.survey_result import Survey as Survey
 from .report.sweep_result import Sweep as Sweep
 from .simulation.datasets import Dataset as Dataset
 from .simulation.datasets import features_by_depth as features_by_depth
@@ -32,6 +35,7 @@ from .statistics.estimate import Estimate as Estimate
 from .statistics.verdict import Blame as Blame
 from .statistics.verdict import Verdict as Verdict
 from .studies.reproduce import reproduce as reproduce
+from .surveys import survey as survey
 from .sweeps import sweep as sweep
 from .verify import collect as collect
 from .verify import submit as submit

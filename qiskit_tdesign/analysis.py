@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.checks import check_shots, check_table_size, real_number
+from qiskit_tdesign.checks import check_levels, check_shots, check_table_size
 from qiskit_tdesign.classifiers.base import Classifier
 from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifier
 from qiskit_tdesign.counts.convert import as_counts
@@ -44,7 +44,7 @@ def analyze(
         bit_order: "little" if qubit 0 is the rightmost bit, as in Qiskit, or else "big".
         alpha: How often Haar data may be called `not_haar`.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
-        classifier: "default", the result of `train`, or the path of a saved classifier.
+        classifier: "default", "paper", the result of `train`, or the path of a saved classifier.
 
     Raises:
         TDesignError: If the data or an option cannot be used.
@@ -64,7 +64,7 @@ def analyze(
         classifier=classifier,
     )
     if circuits is not None:
-        counts = _with_ideal(counts, circuits)
+        counts = _with_ideal(counts, circuits, register)
     return _report(counts, chosen, float(alpha), float(tolerance))
 
 
@@ -83,8 +83,7 @@ def check_options(
     """
     check_table_size(num_circuits, num_qubits)
     fewest, most = shots if isinstance(shots, tuple) else (shots, shots)
-    real_number("alpha", alpha, 1e-9, 0.5)
-    real_number("tolerance", tolerance, 1e-4, 1)
+    check_levels(alpha, tolerance)
     chosen = resolve_classifier(classifier)
     chosen.check_budget(num_qubits, num_circuits, (check_shots(fewest), check_shots(most)))
     return chosen
@@ -105,10 +104,11 @@ def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
     return paper_features(as_counts(data), orders)
 
 
-def _with_ideal(counts: Counts, circuits: Any) -> Counts:
+def _with_ideal(counts: Counts, circuits: Any, register: str | int | None) -> Counts:
     from qiskit_tdesign.execution.ideal import ideal_probabilities  # Loads Qiskit.
 
-    ideal = ideal_probabilities(circuits)
+    named = isinstance(register, str) and register.isidentifier()
+    ideal = ideal_probabilities(circuits, register=str(register) if named else None)
     if ideal is None:
         return counts
     dropped = counts.metadata.get("dropped_circuits", [])

@@ -30,6 +30,12 @@ def real_number(name: str, value: object, low: float, high: float) -> float:
     raise TDesignError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
 
 
+def check_levels(alpha: object, tolerance: object) -> None:
+    """Refuse a false-alarm rate or a resolution that makes no sense."""
+    real_number("alpha", alpha, 1e-9, 0.5)
+    real_number("tolerance", tolerance, 1e-4, 1)
+
+
 def check_width(num_qubits: int) -> None:
     """Refuse a width that cannot be analysed."""
     if not MIN_QUBITS <= num_qubits <= MAX_QUBITS:

@@ -12,6 +12,8 @@ from qiskit_tdesign.errors import TDesignError
 
 PathLike = str | os.PathLike[str]
 
+RESULT_SUFFIXES = (".json", ".html", ".png", ".svg", ".pdf")
+
 
 @dataclass(frozen=True)
 class Format:

@@ -1,23 +1,20 @@
 """The answer, with the data and provenance behind it."""
 
-import json
 from dataclasses import asdict, dataclass, fields, is_dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from qiskit_tdesign.checks import whole_number
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.report.result import Result
 from qiskit_tdesign.report.text import advise, summarise
 from qiskit_tdesign.statistics.haar import MAX_ORDER
 from qiskit_tdesign.statistics.moments import Moment
 from qiskit_tdesign.statistics.verdict import Findings, Verdict
-from qiskit_tdesign.storage import Format, PathLike, write_text
+from qiskit_tdesign.storage import Format
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-REPORT_FORMAT = Format("report", 1)
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class _Scored(Findings):
 
 
 @dataclass(frozen=True, repr=False)
-class Report(_Scored):
+class Report(_Scored, Result):
     """Whether counts behave as Haar-random circuits' would. `Findings` has the other fields.
 
     Attributes:
@@ -42,6 +39,8 @@ class Report(_Scored):
         counts: The data.
         ideal: The report that the same circuits give without noise, where they are known.
     """
+
+    FORMAT = Format("report", 1)
 
     counts: Counts
     ideal: "Report | None"
@@ -86,10 +85,8 @@ class Report(_Scored):
         reached = min(self.design_order, self.resolved_order)
         return order <= reached and self.verdict is not Verdict.WRONG_CIRCUIT
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the versioned record that `to_json` writes."""
+    def _fields(self) -> dict[str, Any]:
         return {
-            **REPORT_FORMAT.header,
             "num_qubits": self.num_qubits,
             "num_circuits": self.num_circuits,
             "advice": self.advice,
@@ -99,11 +96,9 @@ class Report(_Scored):
         }
 
     @classmethod
-    def from_dict(cls, record: Any) -> "Report":
-        """Read what `to_dict` wrote."""
+    def _from_fields(cls, record: dict[str, Any]) -> Self:
         from pydantic import TypeAdapter, ValidationError
 
-        REPORT_FORMAT.check(record, "The text")
         try:
             scored = TypeAdapter(_Scored).validate_python(record)
         except ValidationError as error:
@@ -117,31 +112,11 @@ class Report(_Scored):
             ideal=None if ideal is None else cls.from_dict(ideal),
         )
 
-    def to_json(self) -> str:
-        """Return the whole report, counts included, as versioned JSON."""
-        return json.dumps(self.to_dict(), allow_nan=False)
+    def to_html(self) -> str:
+        """Return one self-contained page."""
+        from qiskit_tdesign.report.page import render_page
 
-    @classmethod
-    def from_json(cls, text: str | bytes) -> "Report":
-        """Read what `to_json` wrote."""
-        try:
-            return cls.from_dict(json.loads(text))
-        except (ValueError, TypeError, RecursionError) as error:
-            raise TDesignError(
-                f"The text is not a report's JSON ({error}). Pass a saved report's contents."
-            ) from error
-
-    def save(self, path: PathLike) -> None:
-        """Write a .json file that loads back equal, or one self-contained .html page."""
-        suffix = Path(path).suffix.lower()
-        if suffix == ".json":
-            write_text(path, self.to_json())
-        elif suffix in (".html", ".htm"):
-            from qiskit_tdesign.report.page import render_page
-
-            write_text(path, render_page(self))
-        else:
-            raise TDesignError(f"Cannot tell the format of {path}: end it in .json or .html.")
+        return render_page(self)
 
     def plot(self) -> "Figure":
         """Draw the moments, histograms and per-qubit view in one Matplotlib figure."""
@@ -162,9 +137,6 @@ class Report(_Scored):
         from qiskit_tdesign.report.page import render_card
 
         return render_card(self)
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
 
 
 def _plain(value: Any) -> Any:

@@ -128,21 +128,30 @@ def summary_rows(report: "Report") -> list[tuple[str, str]]:
 
 def summarise(report: "Report") -> str:
     """Return the whole summary, wrapped for a terminal."""
-    rows = [
+    return lay_out(headline(report), summary_rows(report), caveats(report))
+
+
+def lay_out(answer: str, rows: list[tuple[str, str]], notes: list[str]) -> str:
+    """Wrap an answer, its labelled lines and its notes for a terminal."""
+    indent = _LABEL_WIDTH + 2
+    lines = [
         textwrap.fill(
-            text,
-            _WIDTH,
-            initial_indent=f"  {label}".ljust(_LABEL_WIDTH + 2),
-            subsequent_indent=" " * (_LABEL_WIDTH + 2),
+            text, _WIDTH, initial_indent=f"  {label}".ljust(indent), subsequent_indent=" " * indent
         )
-        for label, text in summary_rows(report)
+        for label, text in rows
     ]
     paragraphs = [
-        textwrap.fill(headline(report), _WIDTH),
-        "\n".join(rows),
-        textwrap.fill(" ".join(caveats(report)), _WIDTH),
+        textwrap.fill(answer, _WIDTH),
+        "\n".join(lines),
+        textwrap.fill(" ".join(notes), _WIDTH),
     ]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def align(rows: list[list[str]]) -> str:
+    """Return a table's rows in aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def interval(estimate: Estimate) -> str:

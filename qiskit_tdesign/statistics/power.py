@@ -37,7 +37,7 @@ def circuits_to_resolve_kurtosis(
     """Return the circuits at which the verdict up to noise is decisive at this fidelity."""
     dim = 2**num_qubits
     # The variance of the fourth Hermite polynomial, with shot noise on top of the faded signal.
-    shot_noise = (dim + 1) / (fidelity**2 * (shots - 3))
+    shot_noise = (dim + 1) / (max(fidelity, 1e-9) ** 2 * (shots - 3))
     variance = 24 / 9 * (1 + shot_noise) ** 4 * haar.subset_mean_variance(dim, [dim - 1])[3, 0]
     return math.ceil(_KURTOSIS_MARGIN * variance * (ndtri(alpha / 2) / tolerance) ** 2)
 

@@ -50,8 +50,8 @@ def test_truncated_json_and_unwritable_paths_are_refused(report, tmp_path):
         Report.from_json(report.to_json()[:-9])
     with pytest.raises(TDesignError, match="Cannot write"):
         report.save(tmp_path / "missing" / "report.json")
-    with pytest.raises(TDesignError, match=r"\.json or \.html"):
-        report.save(tmp_path / "report.pdf")
+    with pytest.raises(TDesignError, match=r"\.json, \.html"):
+        report.save(tmp_path / "report.docx")
 
 
 def test_the_summary_leads_with_the_answer_and_fits_one_screen(report):

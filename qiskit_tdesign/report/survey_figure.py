@@ -1,0 +1,68 @@
+"""The map of a survey: each patch's fidelity on the chip's own layout."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from qiskit_tdesign.report.figure_style import GREY, PALE, RED, literal, new_figure, prepare
+
+if TYPE_CHECKING:
+    from qiskit_tdesign.report.survey_result import Survey
+
+FIGURE_SIZE = (10.8, 8.6)
+
+_QUBIT_AREA = 330
+# Above this share of the colour scale, dark labels read better than white ones.
+_LIGHT_FROM = 0.62
+
+
+def plot_survey(survey: "Survey", ax: Axes | None = None) -> Figure:
+    """Draw the map on `ax`, or on a new figure."""
+    title = f"Fidelity by patch on {literal(survey.metadata.get('backend', 'the chip'))}"
+    ax = prepare(ax or new_figure(FIGURE_SIZE).add_subplot(), title, "", "")
+    places = np.array(survey.positions)
+    fidelities = [each.xeb_fidelity.value if each.xeb_fidelity else 0.0 for each in survey.reports]
+    scale = ScalarMappable(Normalize(min(fidelities), max(fidelities)), colormaps["viridis"])
+    figure = cast(Figure, ax.get_figure(root=True))
+    figure.colorbar(scale, ax=ax, shrink=0.6, label="Cross-entropy fidelity")
+
+    links = [places[list(pair)] for pair in survey.couplers]
+    ax.add_collection(LineCollection(links, colors=PALE, linewidths=1, zorder=1))
+    ax.scatter(*places.T, _QUBIT_AREA, "white", edgecolors=PALE, zorder=3, label="In no patch")
+    inks = [GREY] * len(places)
+    for chain, fidelity in zip(survey.ranking, fidelities, strict=True):
+        share = float(scale.norm(fidelity))
+        colour = scale.cmap(share)
+        links = [places[list(pair)] for pair in pairwise(chain)]
+        ax.add_collection(LineCollection(links, colors=[colour], linewidths=8, zorder=2))
+        ax.scatter(*places[list(chain)].T, _QUBIT_AREA, color=colour, zorder=4)
+        for qubit in chain:
+            inks[qubit] = "black" if share > _LIGHT_FROM else "white"
+
+    suspects = [qubit for report in survey.reports for qubit in report.suspect_qubits]
+    for qubits, label, ring in (survey.best, "Best patch", "black"), (suspects, "Suspect", RED):
+        if qubits:
+            x, y = places[list(qubits)].T
+            ax.scatter(
+                x, y, _QUBIT_AREA * 1.25, "none", edgecolors=ring, lw=2, zorder=5, label=label
+            )
+    for qubit, (x, y) in enumerate(places):
+        ax.text(x, y, str(qubit), ha="center", va="center", size=7.5, color=inks[qubit], zorder=6)
+    ax.invert_yaxis()
+    ax.set_axis_off()
+    ax.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=3,
+        frameon=False,
+        markerscale=0.5,
+        borderaxespad=0,
+    )
+    return figure

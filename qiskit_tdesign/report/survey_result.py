@@ -1,0 +1,101 @@
+"""The result of a survey: one report for each patch of a chip, the best first."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from qiskit_tdesign.report.report import Report
+from qiskit_tdesign.report.result import Result
+from qiskit_tdesign.report.survey_text import tabulate
+from qiskit_tdesign.storage import Format
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Survey(Result):
+    """A chip's patches, ranked by cross-entropy fidelity. It prints as a table.
+
+    Attributes:
+        reports: Each patch's report, the best first.
+        positions: Where each of the chip's qubits is drawn.
+        couplers: The chip's coupled pairs.
+    """
+
+    FORMAT = Format("survey", 1)
+
+    reports: tuple[Report, ...]
+    positions: tuple[tuple[float, float], ...]
+    couplers: tuple[tuple[int, int], ...]
+
+    @classmethod
+    def of(cls, reports: Iterable[Report], chip: Mapping[str, Any]) -> Self:
+        """Rank the patches' reports. `chip` holds "positions" and "couplers"."""
+        return cls(
+            tuple(sorted(reports, key=_rank)),
+            tuple((float(x), float(y)) for x, y in chip["positions"]),
+            tuple((int(one), int(other)) for one, other in chip["couplers"]),
+        )
+
+    @property
+    def ranking(self) -> tuple[tuple[int, ...], ...]:
+        """Each patch's chain of physical qubits, the best first, as `qubits=` takes it."""
+        return tuple(tuple(report.metadata["qubits"]) for report in self.reports)
+
+    @property
+    def best(self) -> tuple[int, ...]:
+        """The chain of the highest fidelity."""
+        return self.ranking[0]
+
+    @property
+    def qubits_covered(self) -> int:
+        """How many qubits are in some patch."""
+        return sum(map(len, self.ranking))
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """The provenance that all patches share."""
+        return {
+            key: value
+            for key, value in self.reports[0].metadata.items()
+            if all(report.metadata.get(key) == value for report in self.reports)
+        }
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "ranking": self.ranking,
+            "positions": self.positions,
+            "couplers": self.couplers,
+            "reports": [report.to_dict() for report in self.reports],
+        }
+
+    @classmethod
+    def _from_fields(cls, record: dict[str, Any]) -> Self:
+        loaded = cls.of(map(Report.from_dict, record["reports"]), record)
+        if not loaded.qubits_covered:
+            raise ValueError("it has no patches")
+        return loaded
+
+    def to_html(self) -> str:
+        """Return one self-contained page."""
+        from qiskit_tdesign.report.survey_page import render_survey
+
+        return render_survey(self)
+
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """Draw each patch's fidelity on the chip's layout."""
+        from qiskit_tdesign.report.survey_figure import plot_survey
+
+        return plot_survey(self, ax)
+
+    def __str__(self) -> str:
+        return tabulate(self)
+
+    def __repr__(self) -> str:
+        return f"<Survey: {len(self.reports)} patches, best={self.best}>"
+
+
+def _rank(report: Report) -> float:
+    return -report.xeb_fidelity.value if report.xeb_fidelity else float("inf")
