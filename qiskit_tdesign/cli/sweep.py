@@ -1,7 +1,6 @@
 """The sweep command."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -40,19 +39,12 @@ def sweep(
     layout: options.PhysicalQubits = None,
     max_qpu_seconds: options.MaxQpuSeconds = 300,
     run_dir: options.RunDir = None,
-    symmetrize_readout: Annotated[
-        bool, typer.Option("--symmetrize-readout", help="Cancel readout bias with X flips.")
-    ] = False,
+    symmetrize_readout: options.SymmetrizeReadout = False,
     seed: options.Seed = None,
     alpha: options.Alpha = 0.01,
     tolerance: options.Tolerance = 0.2,
     classifier: options.ClassifierName = "default",
-    outputs: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="Also save as .json, .html, .png, .svg or .pdf."
-        ),
-    ] = None,
+    outputs: options.Outputs = None,
     as_json: options.Json = False,
 ) -> None:
     """Find the depth, iterations or p at which an ensemble is Haar-like.
@@ -65,9 +57,8 @@ def sweep(
       qiskit-tdesign sweep --ensemble noisy-lrc --qubits 5 --depth 24 --p 0,1e-4,1e-3,1e-2
     """  # noqa: D301
     from qiskit_tdesign import sweeps
-    from qiskit_tdesign.report.sweep_result import SUFFIXES
 
-    check_outputs(outputs, SUFFIXES)
+    check_outputs(outputs)
     texts = {"depth": depth, "iterations": iterations, "p": p}
     given = {name: _read_values(name, text) for name, text in texts.items() if text is not None}
     varied = [name for name, values in given.items() if len(values) > 1]

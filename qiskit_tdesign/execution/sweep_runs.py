@@ -96,15 +96,20 @@ def run_sweep(
         return _run_in_memory(list(experiments.values())), {"seed": record.seed}
     shares = _share_budget(experiments, max_qpu_seconds)
     _write(folder, record)
-    # All are submitted before any is awaited, so that they queue together.
-    runs = [
-        submit_experiment(
-            each, max_qpu_seconds=shares[name], run_dir=folder / name, analysis=options[name]
-        )
-        for name, each in experiments.items()
-    ]
-    service = device.backend.service if device.engine is Engine.IBM else None
-    counts = [collect_counts(run, service)[0] for run in runs]
+    try:
+        # All are submitted before any is awaited, so that they queue together.
+        runs = [
+            submit_experiment(
+                each, max_qpu_seconds=shares[name], run_dir=folder / name, analysis=options[name]
+            )
+            for name, each in experiments.items()
+        ]
+        service = device.backend.service if device.engine is Engine.IBM else None
+        counts = [collect_counts(run, service)[0] for run in runs]
+    except TDesignError as error:
+        raise TDesignError(
+            f"{error}\nRepeating the sweep's call resumes it in {folder}."
+        ) from error
     record.finished = not any(each.metadata.get("partial") for each in counts)
     _write(folder, record)
     return counts, {"seed": record.seed, "run_dir": str(folder)}

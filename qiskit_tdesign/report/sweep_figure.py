@@ -1,6 +1,6 @@
 """The figure of a sweep: P_RC and verdicts, and the moments below them."""
 
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -48,12 +48,6 @@ def plot_sweep(sweep: "Sweep", ax: Axes | None = None) -> Figure:
     _draw_p_rc(sweep, ax)
     _label_values(sweep, ax)
     return cast(Figure, ax.get_figure(root=True))
-
-
-def save_figure(sweep: "Sweep", file: BinaryIO, kind: str) -> None:
-    """Write both panels as "png", "svg" or "pdf", with no window."""
-    figure = draw_panels(sweep, Figure(FIGURE_SIZE, layout="constrained"))
-    figure.savefig(file, format=kind, dpi=150)
 
 
 def draw_panels(sweep: "Sweep", figure: Figure) -> Figure:

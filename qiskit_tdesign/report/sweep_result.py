@@ -1,26 +1,22 @@
 """The result of a sweep: one report for each value of a parameter."""
 
-import json
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.report.report import Report
+from qiskit_tdesign.report.result import Result
 from qiskit_tdesign.report.sweep_stretch import Stretch, find_stretch
 from qiskit_tdesign.report.sweep_text import conclude, tabulate
-from qiskit_tdesign.storage import Format, PathLike, atomic_write, write_text
+from qiskit_tdesign.storage import Format
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-SWEEP_FORMAT = Format("sweep", 1)
-SUFFIXES = (".json", ".html", ".png", ".svg", ".pdf")
-
 
 @dataclass(frozen=True, repr=False)
-class Sweep:
+class Sweep(Result):
     """Reports against depth, iterations, p or a parameter of your own. It prints as a table.
 
     Attributes:
@@ -29,6 +25,8 @@ class Sweep:
         reports: The report at each value.
         metadata: The seed, and the ensemble's other fields.
     """
+
+    FORMAT = Format("sweep", 1)
 
     parameter: str
     values: tuple[float, ...]
@@ -77,52 +75,30 @@ class Sweep:
             raise TDesignError(f"The sweep has no {self.parameter} {value!r}, only {self.values}.")
         return self.reports[self.values.index(value)]
 
-    def to_json(self) -> str:
-        """Return the whole sweep, with every report and its counts, as versioned JSON."""
-        record = {
-            **SWEEP_FORMAT.header,
+    def _fields(self) -> dict[str, Any]:
+        stretch = self.haar_like_range
+        return {
             "parameter": self.parameter,
-            "values": self.values,
+            "values": list(self.values),
             "transition": self.transition,
-            "haar_like_range": self.haar_like_range,
+            "haar_like_range": stretch and list(stretch),
             "conclusion": self.conclusion,
             "metadata": self.metadata,
             "reports": [report.to_dict() for report in self.reports],
         }
-        return json.dumps(record, allow_nan=False)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Sweep":
-        """Read what `to_json` wrote."""
-        try:
-            record = json.loads(text)
-            SWEEP_FORMAT.check(record, "The text")
-            values, reports = record["values"], tuple(map(Report.from_dict, record["reports"]))
-            if not 0 < len(reports) == len(values) or values != sorted(set(map(float, values))):
-                raise ValueError("it needs one report for each of its rising values")
-            return cls(str(record["parameter"]), tuple(values), reports, dict(record["metadata"]))
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise TDesignError(
-                f"The text is not a sweep's JSON ({error}). Pass a saved sweep's contents."
-            ) from error
+    def _from_fields(cls, record: dict[str, Any]) -> Self:
+        values, reports = record["values"], tuple(map(Report.from_dict, record["reports"]))
+        if not 0 < len(reports) == len(values) or values != sorted(set(map(float, values))):
+            raise ValueError("it needs one report for each of its rising values")
+        return cls(str(record["parameter"]), tuple(values), reports, dict(record["metadata"]))
 
-    def save(self, path: PathLike) -> None:
-        """Write a .json file that loads back equal, an .html page, or a .png, .svg or .pdf."""
-        suffix = Path(path).suffix.lower()
-        if suffix == ".json":
-            write_text(path, self.to_json())
-        elif suffix == ".html":
-            from qiskit_tdesign.report.sweep_page import render_sweep
+    def to_html(self) -> str:
+        """Return one self-contained page."""
+        from qiskit_tdesign.report.sweep_page import render_sweep
 
-            write_text(path, render_sweep(self))
-        elif suffix in SUFFIXES:
-            from qiskit_tdesign.report.sweep_figure import save_figure
-
-            with atomic_write(path) as file:
-                save_figure(self, file, suffix[1:])
-        else:
-            endings = ", ".join(SUFFIXES)
-            raise TDesignError(f"Cannot tell the format of {path}: end it in one of {endings}.")
+        return render_sweep(self)
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """Draw P_RC and the verdicts on `ax`, or on a new figure with the moments below them."""
@@ -138,9 +114,6 @@ class Sweep:
             f"<Sweep: {len(self.values)} values of {self.parameter!r}, "
             f"haar_like_range={self.haar_like_range}>"
         )
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
 
     @property
     def _fails_upwards(self) -> bool:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from qiskit_tdesign.report.report import Report
 from qiskit_tdesign.report.sweep_stretch import Stretch
-from qiskit_tdesign.report.text import printable
+from qiskit_tdesign.report.text import align, printable
 from qiskit_tdesign.statistics.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -45,12 +45,8 @@ def conclude(sweep: "Sweep") -> str:
 
 def tabulate(sweep: "Sweep") -> str:
     """Return the conclusion, the budget, and a row for each value."""
-    columns = list(zip(*table_rows(sweep), strict=True))
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    table = "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))
-    return "\n\n".join(
-        [textwrap.fill(sweep.conclusion, _WIDTH), describe_data(sweep), table, MOMENTS_NOTE]
-    )
+    conclusion = textwrap.fill(sweep.conclusion, _WIDTH)
+    return "\n\n".join([conclusion, describe_data(sweep), align(table_rows(sweep)), MOMENTS_NOTE])
 
 
 def table_rows(sweep: "Sweep") -> list[list[str]]:
