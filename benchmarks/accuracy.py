@@ -9,6 +9,7 @@ import resource
 import numpy as np
 
 from benchmarks.verdict_table import ROWS
+from benchmarks.timing import print_table
 from qiskit_tdesign import Counts, Haar, RandomClifford, analyze, simulate
 from qiskit_tdesign.classifiers.default import load_default
 from qiskit_tdesign.statistics.evidence import gather_evidence
@@ -45,21 +46,9 @@ CLASSIFIER_GRID = [
 ]
 
 
-def print_row(*cells):
-    """Print one row of a Markdown table."""
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_header(*cells):
-    """Print the head of a Markdown table."""
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
-
-
 def alarms(rng, scale):
     """Count how often Haar data are called `not_haar`."""
-    print_header("Qubits", "Circuits", "Shots", "Runs", "alpha 0.05", "alpha 0.01", "alpha 0.001")
+    yield "Qubits", "Circuits", "Shots", "Runs", "alpha 0.05", "alpha 0.01", "alpha 0.001"
     for width, circuits, shots, runs in ALARM_GRID:
         runs, each = max(1, round(runs * scale)), circuits // len(shots)
         p_values = np.empty(runs)
@@ -68,22 +57,22 @@ def alarms(rng, scale):
             p_values[run] = gather_evidence(Counts.concatenate(parts)).p_value
         rates = [f"{np.mean(p_values < alpha):.4f}" for alpha in (0.05, 0.01, 0.001)]
         label = f"{shots[0]:,}" if len(shots) == 1 else f"{min(shots):,} to {max(shots):,}"
-        print_row(width, circuits, label, f"{runs:,}", *rates)
+        yield width, circuits, label, f"{runs:,}", *rates
 
 
 def table(rng, scale):
     """Count how often each input of known character gets its whole expected answer."""
-    print_header("Input", "Design order", "Cause", "Right")
+    yield "Input", "Design order", "Cause", "Right"
     runs = max(1, round(100 * scale))
     for row in ROWS:
         right = sum(row.matches(analyze(row.draw(rng))) for _ in range(runs))
         orders = " or ".join(map(str, row.orders))
-        print_row(row.name, orders, row.cause or "none", f"{right} of {runs}")
+        yield row.name, orders, row.cause or "none", f"{right} of {runs}"
 
 
 def classifier(rng, scale):
     """Measure the accuracy and the calibration of P_RC."""
-    print_header("Qubits", "Circuits", "Shots", "Runs", "Accuracy", "`p_rc_accuracy`")
+    yield "Qubits", "Circuits", "Shots", "Runs", "Accuracy", "`p_rc_accuracy`"
     answers = []
     for width, circuits, shots, runs in CLASSIFIER_GRID:
         runs, found = max(1, round(runs * scale)), []
@@ -95,24 +84,35 @@ def classifier(rng, scale):
         accuracy = np.mean([(p_rc > 0.5) == is_rc for p_rc, is_rc in found])
         error = np.sqrt(accuracy * (1 - accuracy) / len(found))
         sizes = (f"{size:,}" for size in (circuits, shots, len(found)))
-        print_row(width, *sizes, f"{accuracy:.3f} ± {error:.3f}", f"{classified.accuracy:.3f}")
+        yield width, *sizes, f"{accuracy:.3f} ± {error:.3f}", f"{classified.accuracy:.3f}"
         answers += found
+    show(calibration(answers))
 
-    print_header("P_RC", "Runs", "Mean P_RC", "Share that were RC")
+
+def calibration(answers):
+    """Compare P_RC with the share of runs that were RC."""
+    yield "P_RC", "Runs", "Mean P_RC", "Share that were RC"
     p_rc, is_rc = np.array(answers).T
     edges = [0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1]
     bins = np.digitize(p_rc, edges[1:-1])
     for index in np.unique(bins):
         inside = bins == index
         means = (f"{values[inside].mean():.3f}" for values in (p_rc, is_rc))
-        print_row(f"{edges[index]} to {edges[index + 1]}", f"{inside.sum():,}", *means)
+        yield f"{edges[index]} to {edges[index + 1]}", f"{inside.sum():,}", *means
 
 
 def memory(rng, scale):
     """Report this process's peak after analysing the paper's largest budget. Run it alone."""
     report = analyze(simulate(Haar(10), round(20_000 * scale), 10_000, seed=rng, ideal=True))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{report.counts.describe_budget()}, with ideal probabilities: {peak:.0f} MB at peak")
+    yield "Analysed, with ideal probabilities", "Peak MB"
+    yield report.counts.describe_budget(), f"{peak:.0f}"
+
+
+def show(rows):
+    """Print headings and rows as they come."""
+    print()
+    print_table(next(rows), rows)
 
 
 if __name__ == "__main__":
@@ -123,4 +123,4 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=20270102)
     arguments = parser.parse_args()
     for name in [arguments.part] if arguments.part else parts:
-        parts[name](np.random.default_rng(arguments.seed), arguments.scale)
+        show(parts[name](np.random.default_rng(arguments.seed), arguments.scale))

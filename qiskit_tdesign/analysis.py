@@ -28,6 +28,7 @@ def analyze(
     num_qubits: int | None = None,
     register: str | int | None = None,
     bit_order: Literal["little", "big"] = "little",
+    postselect: str | None = None,
     alpha: float = 0.01,
     tolerance: float = 0.2,
     classifier: ClassifierLike = "default",
@@ -42,6 +43,7 @@ def analyze(
         num_qubits: The width, where the data do not state it.
         register: The classical register to read, where there are several.
         bit_order: "little" if qubit 0 is the rightmost bit, as in Qiskit, or else "big".
+        postselect: The register of mid-circuit measurements, of which one record is kept.
         alpha: How often Haar data may be called `not_haar`.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
         classifier: "default", "paper", the result of `train`, or the path of a saved classifier.
@@ -49,7 +51,9 @@ def analyze(
     Raises:
         TDesignError: If the data or an option cannot be used.
     """
-    counts = as_counts(data, num_qubits=num_qubits, register=register, bit_order=bit_order)
+    counts = as_counts(
+        data, num_qubits=num_qubits, register=register, bit_order=bit_order, postselect=postselect
+    )
     shots = (int(counts.shots.min()), int(counts.shots.max()))
     try:
         check_shots(shots[0])

@@ -42,7 +42,7 @@ def describe_chip(device: Device) -> dict[str, Any]:
         graph: rustworkx.PyGraph[int, None] = rustworkx.PyGraph()
         graph.add_nodes_from(range(size))
         graph.add_edges_from_no_data(couplers)
-        layout = rustworkx.graph_spring_layout(graph, num_iter=1000, seed=0)
+        layout = rustworkx.spring_layout(graph, num_iter=1000, seed=0)
         positions = [layout[qubit] for qubit in range(size)]
     return {"positions": np.array(positions, float).tolist(), "couplers": list(map(list, couplers))}
 

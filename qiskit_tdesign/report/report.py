@@ -108,7 +108,7 @@ class Report(_Scored, Result):
         ideal = record.get("ideal")
         return cls(
             **vars(scored),
-            counts=Counts.from_dict(record.get("counts"), "The report's counts"),
+            counts=Counts.from_dict(record["counts"], "The report's counts"),
             ideal=None if ideal is None else cls.from_dict(ideal),
         )
 

@@ -1,7 +1,8 @@
 """The map of a survey: each patch's fidelity on the chip's own layout."""
 
+from collections.abc import Iterable
 from itertools import pairwise
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from matplotlib import colormaps
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 FIGURE_SIZE = (10.8, 8.6)
 
 _QUBIT_AREA = 330
-# Above this share of the colour scale, dark labels read better than white ones.
-_LIGHT_FROM = 0.62
+# On a colour with more green than this, dark labels read better than white ones.
+_LIGHT_GREEN = 0.68
 
 
 def plot_survey(survey: "Survey", ax: Axes | None = None) -> Figure:
@@ -33,26 +34,26 @@ def plot_survey(survey: "Survey", ax: Axes | None = None) -> Figure:
     figure = cast(Figure, ax.get_figure(root=True))
     figure.colorbar(scale, ax=ax, shrink=0.6, label="Cross-entropy fidelity")
 
-    links = [places[list(pair)] for pair in survey.couplers]
-    ax.add_collection(LineCollection(links, colors=PALE, linewidths=1, zorder=1))
-    ax.scatter(*places.T, _QUBIT_AREA, "white", edgecolors=PALE, zorder=3, label="In no patch")
+    def dots(qubits: Iterable[int], area: float = _QUBIT_AREA, **style: Any) -> None:
+        x, y = places[list(qubits)].T
+        ax.scatter(x, y, s=area, zorder=3, **style)
+
+    def lines(pairs: Iterable[tuple[int, int]], **style: Any) -> None:
+        ax.add_collection(LineCollection([places[list(pair)] for pair in pairs], **style))
+
+    lines(survey.couplers, colors=PALE, linewidths=1)
+    dots(range(len(places)), color="white", edgecolors=PALE, label="In no patch")
     inks = [GREY] * len(places)
-    for chain, fidelity in zip(survey.ranking, fidelities, strict=True):
-        share = float(scale.norm(fidelity))
-        colour = scale.cmap(share)
-        links = [places[list(pair)] for pair in pairwise(chain)]
-        ax.add_collection(LineCollection(links, colors=[colour], linewidths=8, zorder=2))
-        ax.scatter(*places[list(chain)].T, _QUBIT_AREA, color=colour, zorder=4)
+    for chain, colour in zip(survey.ranking, scale.to_rgba(np.array(fidelities)), strict=True):
+        lines(pairwise(chain), colors=[colour], linewidths=8)
+        dots(chain, color=colour)
         for qubit in chain:
-            inks[qubit] = "black" if share > _LIGHT_FROM else "white"
+            inks[qubit] = "black" if colour[1] > _LIGHT_GREEN else "white"
 
     suspects = [qubit for report in survey.reports for qubit in report.suspect_qubits]
     for qubits, label, ring in (survey.best, "Best patch", "black"), (suspects, "Suspect", RED):
         if qubits:
-            x, y = places[list(qubits)].T
-            ax.scatter(
-                x, y, _QUBIT_AREA * 1.25, "none", edgecolors=ring, lw=2, zorder=5, label=label
-            )
+            dots(qubits, 1.25 * _QUBIT_AREA, color="none", edgecolors=ring, lw=2, label=label)
     for qubit, (x, y) in enumerate(places):
         ax.text(x, y, str(qubit), ha="center", va="center", size=7.5, color=inks[qubit], zorder=6)
     ax.invert_yaxis()

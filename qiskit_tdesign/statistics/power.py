@@ -39,7 +39,7 @@ def circuits_to_resolve_kurtosis(
     # The variance of the fourth Hermite polynomial, with shot noise on top of the faded signal.
     shot_noise = (dim + 1) / (max(fidelity, 1e-9) ** 2 * (shots - 3))
     variance = 24 / 9 * (1 + shot_noise) ** 4 * haar.subset_mean_variance(dim, [dim - 1])[3, 0]
-    return math.ceil(_KURTOSIS_MARGIN * variance * (ndtri(alpha / 2) / tolerance) ** 2)
+    return math.ceil(float(_KURTOSIS_MARGIN * variance * (ndtri(alpha / 2) / tolerance) ** 2))
 
 
 def _collision_variance(dim: int, shots: int, fidelity: float) -> float:
