@@ -8,6 +8,7 @@ from typing import Any
 
 from qiskit_tdesign.analysis import analyze, check_options
 from qiskit_tdesign.checks import real_number
+from qiskit_tdesign.classifiers.base import Classifier
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.execution.experiments import Experiment, Patch, set_up
@@ -20,6 +21,7 @@ from qiskit_tdesign.execution.runs import (
 )
 from qiskit_tdesign.execution.workloads import Circuits, as_workload
 from qiskit_tdesign.report.report import Report
+from qiskit_tdesign.report.survey_result import Survey
 from qiskit_tdesign.seeding import Seed
 from qiskit_tdesign.storage import PathLike
 
@@ -51,7 +53,7 @@ def verify_design(
         seed: Reproduces a simulated run. By default, the backend's own seed if it has one.
         alpha: How often Haar data may be called `not_haar`.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
-        classifier: "default", the result of `train`, or the path of a saved classifier.
+        classifier: "default", "paper", the result of `train`, or a saved classifier's path.
         max_qpu_seconds: On an IBM device, a run estimated to take longer is refused, and the jobs'
             own time limits add up to no more than this.
         run_dir: A folder to keep the run in; the same call then resumes it. On hardware the
@@ -121,7 +123,7 @@ def collect(
     alpha: float | None = None,
     tolerance: float | None = None,
     classifier: ClassifierLike | None = None,
-) -> Report:
+) -> Report | Survey:
     """Wait for a run's jobs, and analyse their counts. A report that lacks some is marked partial.
 
     Args:
@@ -136,6 +138,9 @@ def collect(
         alpha: As for `analyze`. By default, what `submit` was given.
         tolerance: Likewise.
         classifier: Likewise.
+
+    Returns:
+        The report or, for the run directory of a `survey`, the survey.
 
     Raises:
         TDesignError: If the source cannot be found, or no job has finished.
@@ -163,12 +168,17 @@ def collect(
         resend_failed=resend_failed,
         max_qpu_seconds=max_qpu_seconds,
     )
-    if len(patches) > 1:
+    recorded = run.record.analysis
+    if "unsaved_classifier" in recorded and classifier is None:
         raise TDesignError(
-            f"{run.path} holds {len(patches)} patches. Their counts are saved: analyse each of its "
-            "patch folders, or repeat the call that made it with this run_dir."
+            f"The counts are saved, but the run's classifier, {recorded['unsaved_classifier']}, "
+            'was not in a file. Pass it again as `classifier`, or pass "default".'
         )
-    return analyze(patches[0], **recorded_options(run) | options)
+    options = {name: recorded[name] for name in given if name in recorded} | options
+    reports = [analyze(counts, **options) for counts in patches]
+    if "chip" in recorded or len(reports) > 1:
+        return Survey.of(reports, recorded.get("chip", {}))
+    return reports[0]
 
 
 def analysis_options(
@@ -185,15 +195,11 @@ def analysis_options(
             classifier=classifier,
         )
     options: dict[str, Any] = {"alpha": float(alpha), "tolerance": float(tolerance)}
-    if isinstance(classifier, str | os.PathLike) and classifier != "default":
-        options["classifier"] = str(Path(classifier).expanduser().absolute())
-    return options
-
-
-def recorded_options(run: RunDirectory) -> dict[str, Any]:
-    """Return the options of `analyze` that a run was submitted with."""
-    names = ("alpha", "tolerance", "classifier")
-    return {name: value for name, value in run.record.analysis.items() if name in names}
+    if isinstance(classifier, Classifier):
+        return options | {"unsaved_classifier": classifier.name}
+    # A file is recorded in full, so that `collect` finds it from any folder.
+    is_file = classifier != "default" and Path(classifier).is_file()
+    return options | {"classifier": str(Path(classifier).absolute() if is_file else classifier)}
 
 
 def _job_ids(source: Any) -> list[str]:

@@ -7,6 +7,7 @@ import typer
 
 from qiskit_tdesign.cli import options
 from qiskit_tdesign.cli.output import check_outputs, require, show
+from qiskit_tdesign.errors import TDesignError
 
 
 def collect(
@@ -57,6 +58,7 @@ def collect(
     """  # noqa: D301
     from qiskit_tdesign import verify as running
     from qiskit_tdesign.cli.circuit_files import load_circuits
+    from qiskit_tdesign.report.report import Report
 
     check_outputs(outputs, inputs=[Path(source, "run.json") for source in sources])
     report = running.collect(
@@ -72,4 +74,7 @@ def collect(
         classifier=classifier,
     )
     show(report, as_json=as_json, outputs=outputs)
-    require(report, require_order)
+    if isinstance(report, Report):
+        require(report, require_order)
+    elif require_order is not None:
+        raise TDesignError("--require-order is for one report, and this run is a survey.")

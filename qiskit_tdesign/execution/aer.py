@@ -32,10 +32,17 @@ _OWN_OPTIONS = {"shots", "memory", "method", "noise_model", "seed_simulator", "e
 
 
 class Distributions(NamedTuple):
-    """Each circuit's outcome probabilities, given its mid-circuit record (0 if it has none)."""
+    """What Aer finds for each circuit.
+
+    Attributes:
+        probabilities: Those of each outcome, given the record.
+        records: The mid-circuit record; 0 if there is none.
+        norms: The final state's squared norm, which is 1 unless there were projectors.
+    """
 
     probabilities: Floats
     records: list[int]
+    norms: Floats
 
 
 def exact_method(blocks: Sequence[Block], noise: NoiseModel | None, shots: int) -> str | None:
@@ -76,6 +83,8 @@ def distributions(
     if settings.get("device", "CPU") == "CPU":
         plain = method == STATEVECTOR and not any(block.monitored for block in blocks)
         settings["runtime_parameter_bind_enable"] = plain
+        if method == DENSITY_MATRIX and max(len(block.active) for block in blocks) <= 10:
+            settings.setdefault("max_parallel_experiments", 0)  # Small: a core for each circuit.
     backend = simulator(method, noise, settings, mixed=method == DENSITY_MATRIX)
     blocks = [unrolled(block, method) for block in blocks]
     circuits = [_saving_probabilities(block, noise) for block in blocks]
@@ -96,7 +105,7 @@ def distributions(
             start += len(block)
     totals = probabilities.sum(axis=1, keepdims=True)
     records = [int(next(iter(getattr(each, "counts", None) or ["0"])), 16) for each in data]
-    return Distributions(probabilities / np.where(totals > 0, totals, 1), records)
+    return Distributions(probabilities / np.where(totals > 0, totals, 1), records, totals[:, 0])
 
 
 def unrolled(block: Block, method: str) -> Block:

@@ -3,13 +3,16 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
+import qiskit
+import qiskit_aer
 
 from qiskit_tdesign.arrays import Ints
-from qiskit_tdesign.checks import check_shots
+from qiskit_tdesign.checks import MIN_SHOTS, check_shots
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.execution.blocks import Block
 from qiskit_tdesign.execution.chains import dead_elements
@@ -17,6 +20,7 @@ from qiskit_tdesign.execution.compiling import Compiler
 from qiskit_tdesign.execution.devices import Device, Engine, as_device, is_runtime_sampler
 from qiskit_tdesign.execution.flips import draw_flips, with_flips
 from qiskit_tdesign.execution.gpu import check_gpu
+from qiskit_tdesign.execution.ideal import record_chances
 from qiskit_tdesign.execution.noise import check_noise_applies
 from qiskit_tdesign.execution.placement import Placement, place, used_pairs
 from qiskit_tdesign.execution.sampler_options import pinned_options, summary
@@ -124,6 +128,7 @@ class Experiment:
             "options": self.options,
             "readout_symmetrized": self.symmetrize_readout
             or self.options.get("twirl_measurements", False),
+            "versions": _versions(),
             **placed.workload.metadata,
             **({"notes": list(self.notes[patch])} if self.notes[patch] else {}),
         }
@@ -176,6 +181,8 @@ def set_up(
         placed.append(PlacedPatch(workload, placement, Compiler(device, placement)))
     _check_side_by_side(placed)
     notes = tuple(_inspect(device, patch) for patch in placed)
+    if not device.simulated and placed[0].workload.monitored:
+        _check_shots_survive(placed[0], shots)
     return Experiment(
         device,
         tuple(placed),
@@ -185,6 +192,12 @@ def set_up(
         bool(symmetrize_readout),
         notes,
     )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"qiskit": qiskit.__version__, "qiskit-aer": qiskit_aer.__version__}
+    return versions | {"qiskit-ibm-runtime": version("qiskit-ibm-runtime")}
 
 
 def _check_side_by_side(patches: Sequence[PlacedPatch]) -> None:
@@ -197,6 +210,19 @@ def _check_side_by_side(patches: Sequence[PlacedPatch]) -> None:
         raise TDesignError("Patches share their circuits, so each needs the same number of them.")
     if len(patches) > 1 and any(patch.workload.monitored for patch in patches):
         raise TDesignError("Circuits with mid-circuit measurements run one patch at a time.")
+
+
+def _check_shots_survive(patch: PlacedPatch, shots: int) -> None:
+    """Refuse to pay for a run in which post-selection would leave most circuits out."""
+    rows = range(min(2 * _PREVIEW_CIRCUITS, patch.workload.num_circuits))
+    chances = record_chances(patch.workload.blocks(rows), seed=0)
+    # The shot that the record is drawn from always survives.
+    if chances is not None and 1 + (shots - 1) * (typical := np.median(chances)) < MIN_SHOTS:
+        raise TDesignError(
+            f"Too few shots: a typical mid-circuit record has a probability of {typical:.1g}, so "
+            f"post-selection would leave most circuits under {MIN_SHOTS} of their {shots:,}. Take "
+            "more shots, or measure less often in mid-circuit."
+        )
 
 
 def _inspect(device: Device, patch: PlacedPatch) -> tuple[str, ...]:

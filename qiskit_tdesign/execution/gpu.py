@@ -43,14 +43,16 @@ def on_cpu(device: Device) -> Device:
     return replace(device, aer_options=options | {"device": "CPU"})
 
 
-def cross_checked(device: Device, run: Callable[[Device], Floats | Ints]) -> Device:
+def cross_checked(
+    device: Device, run: Callable[[Device], Floats | Ints], reference: Floats | Ints
+) -> Device:
     """Return the GPU with its fastest options that agree with the CPU.
 
     Args:
         device: The simulator that the user gave.
         run: Gives a few circuits' probabilities or, where those cannot be had, their counts.
+        reference: The same from the CPU.
     """
-    reference = run(on_cpu(device))
     for batching in (True, False):
         options = device.aer_options | dict.fromkeys(_BATCHING, batching)
         candidate = replace(device, aer_options=options)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from qiskit.circuit import CircuitInstruction
+from qiskit.circuit import CircuitInstruction, Measure
 from qiskit.circuit.library import UnitaryGate
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.execution.aer import DENSITY_MATRIX, STATEVECTOR, distributions
+from qiskit_tdesign.execution.aer import DENSITY_MATRIX, STATEVECTOR, Distributions, distributions
 from qiskit_tdesign.execution.blocks import CHANNELS, Block, rewrite
 from qiskit_tdesign.execution.measurements import is_measurement
 from qiskit_tdesign.execution.workloads import Circuits, Workload, as_workload
@@ -17,6 +17,7 @@ from qiskit_tdesign.progress import progress
 # Past these widths, unmeasured qubits included, the ideal output costs seconds a circuit.
 _MAX_PURE_QUBITS = 20
 _MAX_MIXED_QUBITS = 10
+_IMPOSSIBLE = 1e-12
 
 # What one call to Aer may hold, and about how many amplitude updates it makes in two seconds.
 _CHUNK_GATES = 2**18
@@ -58,19 +59,30 @@ def output_of(workload: Workload, rows: range) -> Floats | None:
 
 def noiseless_output(blocks: Sequence[Block], records: Sequence[int] = ()) -> Floats | None:
     """Return the noiseless probabilities, each given its circuit's record if it has one."""
-    if any(block.monitored for block in blocks):
-        singles = [single for block in blocks for single in block.split()]
-        if len(records) < len(singles) or not all(map(_record_is_complete, singles)):
-            return None
-        blocks = [_without_noise(*pair) for pair in zip(singles, records, strict=True)]
-    else:
-        blocks = [_without_noise(block, 0) for block in blocks]
-    mixed = any(block.resets for block in blocks)
-    if max(len(b.active) for b in blocks) > (_MAX_MIXED_QUBITS if mixed else _MAX_PURE_QUBITS):
+    method = _noiseless_method(blocks)
+    if method is None:
         return None
-    ideal = distributions(blocks, DENSITY_MATRIX if mixed else STATEVECTOR).probabilities
-    # Noise can give a record that the noiseless circuit never does.
-    return ideal if ideal.any(axis=1).all() else None
+    if not any(block.monitored for block in blocks):
+        return distributions([_without_noise(block) for block in blocks], method).probabilities
+    singles = [single for block in blocks for single in block.split()]
+    found = _given_records(singles, records, method)
+    # Noise can give a record that the noiseless circuit never does. A possible one stands in for
+    # it, so that such a circuit counts against the fidelity and the others keep their ideal.
+    if impossible := np.flatnonzero(found.norms < _IMPOSSIBLE).tolist():
+        again = [_without_noise(singles[row]) for row in impossible]
+        found.probabilities[impossible] = distributions(again, method).probabilities
+    return found.probabilities
+
+
+def record_chances(blocks: Sequence[Block], seed: int) -> Floats | None:
+    """Draw a record of each noiseless circuit and return its probability, where that is cheap."""
+    method = _noiseless_method(blocks)
+    if method is None:
+        return None
+    singles = [_without_noise(single) for block in blocks for single in block.split()]
+    records = distributions(singles, method, seed=seed).records
+    scales = [0.5 ** single.body.count_ops().get("measure", 0) for single in singles]
+    return np.asarray(_given_records(singles, records, method).norms * scales)
 
 
 def chunk_size(blocks: Sequence[Block], *, states: int = 1) -> int:
@@ -91,19 +103,36 @@ def chunks(total: int, size: int) -> Iterator[range]:
         yield range(start, min(start + size, total))
 
 
+def _noiseless_method(blocks: Sequence[Block]) -> str | None:
+    if not all(_record_is_complete(block) for block in blocks if block.monitored):
+        return None
+    mixed = any(block.resets for block in blocks)
+    if max(len(b.active) for b in blocks) > (_MAX_MIXED_QUBITS if mixed else _MAX_PURE_QUBITS):
+        return None
+    return DENSITY_MATRIX if mixed else STATEVECTOR
+
+
+def _given_records(singles: Sequence[Block], records: Sequence[int], method: str) -> Distributions:
+    pairs = zip(singles, records, strict=True)
+    return distributions([_without_noise(single, record) for single, record in pairs], method)
+
+
 def _record_is_complete(block: Block) -> bool:
     """Whether the record holds every outcome, and no gate depends on it."""
     written = [each.clbits for each in block.body.data if each.clbits]
     return not block.body.has_control_flow_op() and len(set(written)) == len(written)
 
 
-def _without_noise(block: Block, record: int) -> Block:
+def _without_noise(block: Block, record: int | None = None) -> Block:
+    """Leave out the channels and, given a record, force each measurement to agree with it."""
     if not block.monitored and not block.operations & CHANNELS:
         return block
 
     def change(each: CircuitInstruction) -> CircuitInstruction | None:
         if not is_measurement(each.name):
             return None if each.name in CHANNELS else each
+        if record is None:
+            return each.replace(operation=Measure())
         value = record >> block.body.find_bit(each.clbits[0]).index & 1
         # A projector, scaled so that the norm stays near 1 over many measurements.
         projector = math.sqrt(2) * np.diag([1 - value, value])

@@ -7,6 +7,7 @@ import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.counts.shots import outcome_table
 from qiskit_tdesign.execution import aer, gpu
 from qiskit_tdesign.execution.blocks import CHANNELS, Block
 from qiskit_tdesign.execution.devices import Device, Engine
@@ -17,7 +18,6 @@ from qiskit_tdesign.execution.samplers import draw_seed, take_shots
 from qiskit_tdesign.execution.tallies import tally
 
 _CHUNK_SHOTS = 2**20
-_CROSS_CHECKED_CIRCUITS = 3
 _CROSS_CHECKED_SHOTS = 500
 
 
@@ -106,22 +106,25 @@ def _checked_device(experiment: Experiment, patch: int) -> Device:
     if experiment.patches[patch].workload.monitored:
         # Two random trajectories cannot be compared, and the GPU is never trusted unchecked.
         return gpu.on_cpu(device)
-    rows = range(min(_CROSS_CHECKED_CIRCUITS, experiment.num_circuits))
-    prepared = experiment.prepare(patch, rows)
-    blocks = prepared.physical
+    # The GPU gets a chunk as large as the run's own, since batching goes wrong only in batches.
+    rows = range(min(max(3, circuits_per_chunk(experiment, patch)), experiment.num_circuits))
+    blocks = experiment.prepare(patch, rows).physical
+    singles = [single for block in blocks for single in block.split()]
+    checked = sorted({0, len(singles) // 2, len(singles) - 1})
     rng = experiment.rng("cross-check", patch, rows)
     shots = experiment.shots_per_row
     method = _exact_method(device, blocks, shots)
 
-    def run(candidate: Device) -> Floats | Ints:
+    def output(candidate: Device, chosen: list[Block]) -> Floats | Ints:
         if method is not None:
-            noise = candidate.noise(_qubits(blocks))
-            return aer.distributions(blocks, method, noise, candidate.aer_options).probabilities
-        few = min(shots, _CROSS_CHECKED_SHOTS)
-        pubs, _ = take_shots(candidate, blocks, few, rng)
-        return tally(pubs, prepared.flips, len(blocks[0].measured), 2 * few, rng).table
+            noise = candidate.noise(_qubits(chosen))
+            return aer.distributions(chosen, method, noise, candidate.aer_options).probabilities
+        pubs, _ = take_shots(candidate, chosen, min(shots, _CROSS_CHECKED_SHOTS), rng)
+        outcomes = np.concatenate([pub.outcomes for pub in pubs])
+        return outcome_table(outcomes, len(chosen[0].measured))
 
-    return gpu.cross_checked(device, run)
+    reference = output(gpu.on_cpu(device), [singles[row] for row in checked])
+    return gpu.cross_checked(device, lambda each: output(each, blocks)[checked], reference)
 
 
 def _qubits(blocks: Sequence[Block]) -> set[int]:

@@ -104,6 +104,13 @@ class RunDirectory:
         write_text(path / "run.json", json.dumps(RUN_FORMAT.header | record.model_dump(), indent=1))
         return cls(path, record)
 
+    @property
+    def name(self) -> str:
+        """The path for reports, which are shared: without the user's home folder in it."""
+        home = Path.home()
+        inside = home != home.parent and self.path.is_relative_to(home)
+        return str(Path("~", self.path.relative_to(home)) if inside else self.path)
+
     def attempts(self, job: int) -> list[Attempt]:
         """Return each time that a job was sent."""
         file = job_file(self.path, job, ".json")

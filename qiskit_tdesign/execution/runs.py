@@ -95,7 +95,7 @@ def collect_counts(
     parts = [run.load_counts(patch) for patch in range(len(run.record.patches))]
     if not all(parts):
         raise TDesignError(f"No counts yet in {run.path}. {' '.join(notes)}".strip())
-    extra = {"run_dir": str(run.path)}
+    extra = {"run_dir": run.name}
     return [_joined(each, run.record.num_circuits, notes, extra) for each in parts]
 
 
@@ -330,7 +330,7 @@ def _nothing_lost(run: RunDirectory) -> Iterator[None]:
 
 
 def _command(run: RunDirectory) -> str:
-    return f"qiskit-tdesign collect {shlex.quote(str(run.path))}"
+    return f"qiskit-tdesign collect {shlex.quote(run.name)}"
 
 
 def _say(message: str) -> None:

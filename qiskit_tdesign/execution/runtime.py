@@ -109,7 +109,7 @@ def send(
 
 
 def wait(run: RunDirectory, service: Any, timeout: float | None) -> dict[int, str]:
-    """Save each job's counts as it finishes. Return what is wrong with jobs that were not found."""
+    """Save each job's counts as it finishes. Return why any job could not be found or read."""
     waiting = {
         job: attempt.job_id
         for job, attempt in run.outstanding().items()
@@ -127,7 +127,11 @@ def wait(run: RunDirectory, service: Any, timeout: float | None) -> dict[int, st
         handle = handles[job]
         if status == "DONE":
             result = fetch_result(handle)
-            for patch, counts in enumerate(counts_of(run, job, result, handle.job_id())):
+            try:
+                patches = counts_of(run, job, result, handle.job_id())
+            except TDesignError as error:  # No reason to leave the other jobs uncollected.
+                lost[job], patches = str(error).rstrip("."), []
+            for patch, counts in enumerate(patches):
                 run.save_counts(patch, run.record.jobs[job].start, counts)
             return
         with locked(run.path):
@@ -172,9 +176,10 @@ def fetch_result(handle: Any) -> Any:
     """Download a finished job's result."""
 
     def download() -> Any:
-        if (result := handle.result()) is None:
-            raise ValueError(f"job {handle.job_id()} came back empty")
-        return result
+        with contextlib.suppress(TypeError):  # How the client meets JSON that was cut off.
+            if (result := handle.result()) is not None:
+                return result
+        raise ValueError(f"the result of job {handle.job_id()} came back incomplete")
 
     return ask(download)
 

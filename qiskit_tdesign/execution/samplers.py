@@ -22,7 +22,7 @@ from qiskit_tdesign.execution.blocks import Block
 from qiskit_tdesign.execution.devices import Device, is_runtime_sampler
 from qiskit_tdesign.execution.ideal import chunks
 from qiskit_tdesign.execution.sampler_options import pinned_options
-from qiskit_tdesign.execution.tallies import RawShots, join_rows, read_pub
+from qiskit_tdesign.execution.tallies import RawShots, read_pub
 
 # Shot by shot, Aer seeds shot s of a job's circuit i with seed + 2113 i + s.
 _AER_SEED_STRIDE = 2113
@@ -36,7 +36,7 @@ def draw_seed(rng: np.random.Generator) -> int:
 def take_shots(
     device: Device, blocks: Sequence[Block], shots: int, rng: np.random.Generator
 ) -> tuple[list[RawShots], list[str]]:
-    """Run compiled blocks. Return the shots of each, and the ids of any jobs on hardware."""
+    """Run compiled blocks. Return their rows' shots in order, and any hardware jobs' ids."""
     try:
         if device.on_aer:
             return _on_aer(device, blocks, shots, rng), []
@@ -78,7 +78,7 @@ def _on_aer(
         return _sample(_reseeded(device, backend, draw_seed(rng)), part, shots)[0]
 
     if (monitored or method != exact) and shots > _AER_SEED_STRIDE:
-        return [join_rows([sample([row])[0] for row in block.split()]) for block in blocks]
+        return [sample([row])[0] for block in blocks for row in block.split()]
     if is_runtime_sampler(device.sampler):  # It starts each PUB from the same seed.
         return [sample([block])[0] for block in blocks]
     return sample(blocks)
@@ -130,8 +130,8 @@ def _on_backend(
         result: Result = job.result()
         counts += [result.get_counts(place).int_outcomes() for place in range(len(rows))]
         job_ids.append(str(job.job_id()))
-    rest = iter(counts)
-    pubs = [join_rows([_spread(next(rest), block, rng) for _ in block.values]) for block in blocks]
+    owners = [block for block in blocks for _ in range(len(block))]
+    pubs = [_spread(each, block, rng) for each, block in zip(counts, owners, strict=True)]
     return pubs, [] if device.simulated else job_ids
 
 

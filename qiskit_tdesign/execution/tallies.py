@@ -1,6 +1,7 @@
 """From single shots to a table of counts: flips undone, and one record kept of each circuit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,20 +56,13 @@ def read_pub(data: Any, final: str, record: Sequence[ClassicalRegister], rows: i
     return RawShots(outcomes, np.packbits(columns, axis=-1, bitorder="little"))
 
 
-def join_rows(parts: Sequence[RawShots]) -> RawShots:
-    """Join the shots of one structure that were taken in several calls."""
-    records = [part.records for part in parts if part.records is not None]
-    outcomes = np.concatenate([part.outcomes for part in parts])
-    return RawShots(outcomes, np.concatenate(records) if records else None)
-
-
 def tally(
     pubs: Iterable[RawShots], flips: Ints, num_qubits: int, shots: int, rng: np.random.Generator
 ) -> Tally:
     """Count the shots of circuits that each ran once for each of their masks in `flips`."""
     tables: list[Ints] = []
     records: list[int] = []
-    for pub in pubs:
+    for pub in _whole_circuits(pubs, flips.shape[1]):
         size = len(pub.outcomes) // flips.shape[1]
         masks = flips[len(records) : len(records) + size].astype(np.uint16)
         # An odd number of shots was rounded up to share it between two masks.
@@ -84,3 +78,17 @@ def tally(
             tables.append(outcome_table(each[which == kept], num_qubits))
             records.append(int.from_bytes(kinds[kept].tobytes(), "little"))
     return Tally(np.concatenate(tables), records)
+
+
+def _whole_circuits(pubs: Iterable[RawShots], rows_per_circuit: int) -> Iterator[RawShots]:
+    """Join a circuit's rows where they ran apart, giving each mask equally many shots."""
+    rest = iter(pubs)
+    for pub in rest:
+        if len(pub.outcomes) % rows_per_circuit == 0:
+            yield pub
+            continue
+        parts = [pub, *islice(rest, rows_per_circuit - 1)]
+        fewest = min(part.outcomes.shape[1] for part in parts)
+        records = [part.records[:, :fewest] for part in parts if part.records is not None]
+        outcomes = np.concatenate([part.outcomes[:, :fewest] for part in parts])
+        yield RawShots(outcomes, np.concatenate(records) if records else None)

@@ -18,7 +18,7 @@ from qiskit_tdesign.checks import check_table_size
 from qiskit_tdesign.ensembles.descriptions import Ensemble, MonitoredLRC
 from qiskit_tdesign.ensembles.sample import Sample
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.execution.blocks import Block, instructions
+from qiskit_tdesign.execution.blocks import Block
 from qiskit_tdesign.execution.measurements import split_circuit
 
 Circuits = Sample | Iterable[QuantumCircuit] | tuple[QuantumCircuit, Any]
@@ -65,14 +65,8 @@ class Workload(ABC):
         """A digest that is the same for the same circuits, in any process."""
         digest = hashlib.sha256()
         for block in self.blocks(range(self.num_circuits)):
-            places = {bit: place for place, bit in enumerate(block.body.qubits + block.body.clbits)}
-            digest.update(repr(block.measured).encode() + block.values.tobytes())
-            for each in instructions(block.body):
-                bits = [places.get(bit) for bit in each.qubits + each.clbits]
-                settings = () if each.is_control_flow() else map(_text, each.params)
-                digest.update(repr((each.name, bits, *settings)).encode())
-                if not each.is_standard_gate() and not each.params:
-                    digest.update(_definition(each.operation).encode())
+            digest.update(repr((block.measured, _outline(block.body))).encode())
+            digest.update(block.values.tobytes())
         return digest.hexdigest()
 
 
@@ -240,12 +234,20 @@ def _not_circuits(found: object) -> str:
     )
 
 
-def _text(setting: object) -> object:
-    return setting.tobytes() if isinstance(setting, np.ndarray) else str(setting)
-
-
-def _definition(operation: Any) -> str:
-    inner = getattr(operation, "definition", None)
-    if inner is None:
-        return str(getattr(operation, "tableau", ""))
-    return repr([(each.name, each.qubits, [*map(_text, each.params)]) for each in inner.data])
+def _outline(circuit: QuantumCircuit) -> list[Any]:
+    """Return what a circuit does as plain values, without the names that Qiskit makes up."""
+    places = {bit: place for place, bit in enumerate(circuit.qubits + circuit.clbits)}
+    outline: list[Any] = []
+    for each in circuit.data:
+        outline.append([places[bit] for bit in each.qubits + each.clbits])
+        operation = None if each.is_standard_gate() else each.operation
+        if each.is_control_flow():
+            outline += [each.name, str(getattr(operation, "condition", ""))]
+            outline += map(_outline, each.operation.blocks)
+        elif not each.params and getattr(operation, "definition", None) is not None:
+            outline.append(_outline(each.operation.definition))
+        else:
+            settings = [*each.params, getattr(operation, "tableau", "")]
+            outline += [each.name, each.label]
+            outline += [s.tobytes() if isinstance(s, np.ndarray) else str(s) for s in settings]
+    return outline

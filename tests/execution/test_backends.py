@@ -131,6 +131,21 @@ def test_an_unknown_sampler_may_be_hardware_so_its_run_is_kept_and_resumed(monke
     assert_drawn_from(counts, statevector_output(sample))
 
 
+@pytest.mark.parametrize("symmetrize", [False, True])
+def test_a_backend_may_return_fewer_shots_than_asked(symmetrize):
+    class Lossy(BasicSimulator):
+        lost = 0
+
+        def run(self, run_input, *, shots, **options):
+            self.lost += 7
+            return super().run(run_input, shots=shots - self.lost, **options)
+
+    sample = LRC(3, 3).sample(3, seed=1)
+    counts = run(Lossy(), sample, shots=600, symmetrize_readout=symmetrize)
+    assert len(set(counts.shots)) == 3
+    assert_drawn_from(counts, statevector_output(sample))
+
+
 @pytest.mark.parametrize("wrap", [Sampler, lambda chip: BackendSamplerV2(backend=chip)])
 def test_samplers_on_a_fake_chip_have_its_noise_and_its_gates(wrap):
     sample = LRC(3, 12).sample(3, seed=1)

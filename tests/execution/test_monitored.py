@@ -9,7 +9,8 @@ from qiskit_aer.primitives import SamplerV2 as AerSampler
 from qiskit_ibm_runtime.circuit import MidCircuitMeasure
 
 from qiskit_tdesign import MonitoredLRC, TDesignError
-from qiskit_tdesign.execution.ideal import ideal_probabilities
+from qiskit_tdesign.execution.ideal import ideal_probabilities, record_chances
+from qiskit_tdesign.execution.measurements import split_circuit
 from tests.execution.support import assert_drawn_from, fez, fidelity, noisy_aer, run
 
 
@@ -46,10 +47,19 @@ def test_aer_keeps_every_shot_and_a_sampler_reports_the_survivors():
     assert ideal_probabilities(sample) is None
 
 
+def test_the_chance_of_a_drawn_record():
+    assert set(record_chances([split_circuit(coin())] * 60, seed=1).round(9)) == {0.2, 0.8}
+
+
 def test_a_noisy_chip_is_judged_against_the_same_record():
     counts = run(fez(), MonitoredLRC(3, 4, 0.2).sample(10, seed=2))
     assert (counts.shots == 1000).all()
     assert 0.6 < fidelity(counts) < 1
+
+
+def test_a_record_that_only_noise_gives_costs_no_circuit_its_ideal():
+    counts = run(noisy_aer(readout=[[0.7, 0.3], [0, 1]]), [coin(0)] * 20, shots=40)
+    assert counts.ideal.tolist() == [[1, 0, 0, 0]] * 20
 
 
 def test_circuits_left_with_too_few_shots_are_dropped_and_named():

@@ -159,7 +159,7 @@ def test_a_chip_gives_the_counts_that_aer_gives_shot_by_shot(wrap):
     chip = line_chip(5)
     circuit = QuantumCircuit(3)
     circuit.x(0)
-    circuit.delay(40, 0, unit="us")
+    circuit.delay(180_000, 0)
     for _ in range(30):
         circuit.cz(0, 1)
         circuit.cz(1, 2)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from qiskit import transpile
 from qiskit.circuit.library import quantum_volume
+from qiskit_aer import AerSimulator
 from qiskit_ibm_runtime import Batch, Sampler
 
 from qiskit_tdesign import (
@@ -20,8 +21,10 @@ from qiskit_tdesign import (
     collect,
     load_counts,
     submit,
+    survey,
     verify_design,
 )
+from qiskit_tdesign.classifiers.resolve import resolve_classifier
 from qiskit_tdesign.cli.app import main
 from qiskit_tdesign.execution import costs, runtime
 from qiskit_tdesign.execution.experiments import Patch, set_up
@@ -35,6 +38,7 @@ SAMPLE = LRC(3, 2).sample(9, seed=1)
 REFERENCE = statevector_output(SAMPLE)
 
 SUBMITTING = """
+from qiskit_aer import AerSimulator
 from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_tdesign import LRC, submit
 
@@ -114,6 +118,7 @@ def test_verify_design_keeps_a_directory_uses_a_batch_and_pins_its_options(
         (LRC(3, 2).sample(2000, seed=1), {}, "about 5.. s of QPU time, over max_qpu_seconds=300"),
         (SAMPLE, {"shots": 10**7 + 1, "max_qpu_seconds": 10**6}, "Too many shots"),
         (NoisyLRC(3, 2, 0.1).sample(2), {}, "noise channel"),
+        (MonitoredLRC(4, 16, 0.5).sample(9, seed=1), {}, "post-selection would leave most"),
         (SAMPLE, {"tolerance": -1}, "tolerance"),
     ],
 )
@@ -292,6 +297,19 @@ def test_the_command_collects_a_directory_and_bare_job_ids(service, capsys):
     assert "given twice" in command("collect", ids[0], ids[0])
     assert "neither a run directory nor a job" in command("collect", "d" * 20)
     assert "not a run directory" in command("collect", "nowhere")
+
+
+def test_a_survey_is_collected_as_a_survey(service):
+    first = survey(service.backend(), LRC(2, 3), num_circuits=6, run_dir="chip")
+    assert len(service.jobs) == 1
+    assert collect("chip").to_json() == first.to_json()
+
+
+def test_a_classifier_that_was_in_no_file_is_asked_for_again():
+    folder = submit(AerSimulator(), SAMPLE, classifier=resolve_classifier("default"))
+    with pytest.raises(TDesignError, match="Pass it again"):
+        collect(folder)
+    assert collect(folder, classifier="default").num_circuits == 9
 
 
 def test_a_run_directory_is_never_written_over_and_damage_is_named(service):
