@@ -24,7 +24,7 @@ from qiskit_tdesign.simulation.haar import run_haar
 from qiskit_tdesign.simulation.kernels.lanes import LANES
 from qiskit_tdesign.simulation.noise import MAX_PAULI_QUBITS, check_noisy_shots, run_noisy
 
-# Raised whenever a seed's counts or a dataset's parts change, so that unlike runs cannot mix.
+# Raised whenever the counts or features of a seed change, so that unlike runs cannot mix.
 ENGINE_REVISION = 1
 
 # A chunk takes a millisecond or more, which hides Python's share, and fits in the CPU's cache.

@@ -30,6 +30,7 @@ from qiskit_tdesign.statistics.features import check_moments, paper_signs
 MAX_VECTOR_CIRCUITS = 10**9
 
 # A part of a dataset is under a second's work and about a megabyte at most, or else one vector.
+# Saved datasets are read in these parts, so another size calls for another version of the format.
 _PART_WORK = 2**26
 _PART_VALUES = 2**17
 _VECTOR_SETUP_WORK = 2**15
