@@ -95,7 +95,7 @@ def open_executor(executor: ExecutorLike | None) -> Iterator[Executor | None]:
     """Yield `executor` as a plain one. Only a connection that is opened here is closed here."""
     if executor is None or isinstance(executor, Executor):
         yield executor
-    elif isinstance(executor, DaskClient | str):
+    elif isinstance(executor, DaskClient) or (isinstance(executor, str) and executor.strip()):
         with _dask_executor(executor) as cluster:
             yield cluster
     else:

@@ -210,6 +210,7 @@ def test_other_refusals(tmp_path):
         (lambda: make(None, 0), "num_vectors"),
         (lambda: make(None, moments=[21]), "moment"),
         (lambda: make(None, executor=4), "executor must be"),
+        (lambda: make(None, executor=""), "executor must be"),
         (lambda: make(None, executor=ThreadPoolExecutor(), threads=2), "not both"),
         (lambda: make(None, 1, moments=4).features(6), r"not \[6\]"),
     ]:
