@@ -142,7 +142,7 @@ def _clifford_weights(prepared, size, rng):
     shares = np.array(
         [math.prod(2 ** (n + 1) - 2 ** (i + 1) for i in range(k)) for k in range(n + 1)], float
     )
-    shares /= [math.prod(2 ** (i + 1) - 1 for i in range(k)) for k in range(n + 1)]
+    shares /= [math.prod(2.0 ** (i + 1) - 1 for i in range(k)) for k in range(n + 1)]
     hadamards = rng.choice(n + 1, size, p=shares / shares.sum())
     weights = np.empty((size, d), np.float32)
     for k in np.unique(hadamards):
