@@ -8,8 +8,8 @@ import resource
 
 import numpy as np
 
-from benchmarks.verdict_table import ROWS
 from benchmarks.timing import print_table
+from benchmarks.verdict_table import ROWS
 from qiskit_tdesign import Counts, Haar, RandomClifford, analyze, simulate
 from qiskit_tdesign.classifiers.default import load_default
 from qiskit_tdesign.statistics.evidence import gather_evidence
@@ -35,14 +35,14 @@ ALARM_GRID = [
 # Qubits, circuits, shots, and runs of each ensemble.
 CLASSIFIER_GRID = [
     (7, 500, 10_000, 2000),
-    (7, 10_000, 10_000, 500),
+    (7, 10_000, 10_000, 400),
     (10, 2000, 10_000, 400),
-    (10, 20_000, 10_000, 100),
+    (10, 20_000, 10_000, 300),
     (2, 30, 100, 1000),
     (3, 100, 1000, 1000),
     (5, 300, 100, 1000),
     (7, 1000, 1000, 1000),
-    (12, 500, 30_000, 100),
+    (12, 500, 30_000, 50),
 ]
 
 
@@ -120,7 +120,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts)
     parser.add_argument("--scale", type=float, default=1, help="Multiplies the number of runs.")
-    parser.add_argument("--seed", type=int, default=20270102)
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     for name in [arguments.part] if arguments.part else parts:
         show(parts[name](np.random.default_rng(arguments.seed), arguments.scale))

@@ -27,12 +27,12 @@ from qiskit_tdesign.execution.ideal import ideal_probabilities
 ENSEMBLE = LRC(7, 20)
 
 
-def plain_circuits(number: int, seed: int) -> list[QuantumCircuit]:
+def plain_circuits(number: int, seed: int, ensemble: LRC = ENSEMBLE) -> list[QuantumCircuit]:
     """Build the ensemble from UnitaryGates."""
     rng = np.random.default_rng(seed)
-    circuits = [QuantumCircuit(ENSEMBLE.n) for _ in range(number)]
+    circuits = [QuantumCircuit(ensemble.n) for _ in range(number)]
     for circuit in circuits:
-        for pair in sum(ENSEMBLE.layers, ()):
+        for pair in sum(ensemble.layers, ()):
             circuit.unitary(random_unitary(4, seed=rng), pair)
         circuit.measure_all()
     return circuits

@@ -44,14 +44,15 @@ class DefaultClassifier(Classifier):
 
     def log_odds(self, inputs: Inputs) -> Floats:
         """Return each network's log odds of RC, in the shape (networks, examples)."""
-        evidence = np.atleast_2d(inputs.evidence)
-        setting = np.tanh(self._layer("setting", np.atleast_2d(inputs.context)))
+        evidence, context = np.atleast_2d(inputs.evidence, inputs.context)
+        setting = np.tanh(self._layer("setting", context))
         hidden = np.tanh(self._layer("hidden", evidence) + self._layer("hidden_shift", setting))
-        log_odds = (
+        learnt = (
             self._layer("direct", evidence[:, :1])
             + self._layer("output", hidden)
             + self._layer("output_shift", setting)
         )
+        log_odds = context[:, :1] * learnt + (1 - context[:, :1]) * evidence[:, :1]
         return np.asarray(np.logaddexp(log_odds, inputs.floor)[..., 0])
 
     def save(self, path: PathLike) -> None:

@@ -26,7 +26,8 @@ class Inputs:
     Attributes:
         evidence: The log likelihood ratio that Gaussian modes would give, then the same
             compressed, the strongest modes' squared scores, and each order's surprise.
-        context: The width, the budget and the expected strength of the lumps.
+        context: The width, the budget and the expected strength of the lumps. The first entry
+            falls from 1 with the width, and is how far the networks may depart from that ratio.
         floor: The log odds that the p-value of all tests gives alone.
     """
 
@@ -45,8 +46,7 @@ def network_inputs(counts: Counts, evidence: Evidence) -> Inputs:
     surprise = -np.log(np.maximum(evidence.order_p_values, _SMALLEST_P))
     dim = 2**counts.num_qubits
     context = [
-        # Bounded, and flat at large widths, where the modes are Gaussian.
-        2 / np.sqrt(dim),
+        (4 / dim) ** 0.25,
         4 / dim,
         1 / np.sqrt(len(counts)),
         np.tanh(np.log(len(counts) / dim) / 4),

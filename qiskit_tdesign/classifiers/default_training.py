@@ -36,11 +36,13 @@ def build_network(examples: Examples) -> Any:
         + keras.layers.Dense(_HIDDEN_UNITS, name="hidden_shift")(setting)
     )
     # Training starts from the Gaussian likelihood ratio, and learns where that is off.
-    log_odds = (
+    learnt = (
         rising("direct", 1, "ones")(evidence[:, :1])
         + rising("output", 1, small)(hidden)
         + keras.layers.Dense(1, kernel_initializer="zeros", name="output_shift")(setting)
     )
+    # Wide examples are too dear to train on at large budgets, and need little correction.
+    log_odds = context[:, :1] * learnt + (1 - context[:, :1]) * evidence[:, :1]
     return keras.Model([evidence, context, floor], keras.ops.logaddexp(log_odds, floor))
 
 
@@ -89,8 +91,8 @@ def export(networks: list[Any]) -> DefaultClassifier:
 def main(
     folder: Annotated[Path, typer.Argument(help="Keeps the examples, so that a run resumes.")],
     output: Annotated[Path, typer.Argument(help="The .npz file to write.")],
-    budgets: int = 8000,
-    epochs: int = 80,
+    budgets: int = 6000,
+    epochs: int = 60,
     seed: int = 2205,
 ) -> None:
     """Simulate RC and Haar examples, and train the ten default networks on them."""

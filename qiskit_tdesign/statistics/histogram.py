@@ -17,7 +17,7 @@ from qiskit_tdesign.statistics.unbiased import parity_blocks, z_powers
 
 # In standard deviations of the estimated z.
 _BIN_WIDTH = 0.125
-_FURTHEST_EDGE = 4.5
+_FURTHEST_EDGE = 8
 _EXPECTED_IN_LAST_BIN = 6
 _SIGNAL_GRID_POINTS = 400
 _SHOT_VALUES_AT_ONCE = 2048
@@ -85,7 +85,7 @@ def score_histogram(counts: Counts) -> Histogram:
 
 def _count_bins(num_values: int) -> int:
     last_edge = -ndtri(min(0.25, _EXPECTED_IN_LAST_BIN / (2 * num_values)))
-    return int(min(last_edge, _FURTHEST_EDGE) / _BIN_WIDTH) + 1
+    return int(last_edge / _BIN_WIDTH) + 1
 
 
 def _bins_per_step(dim: int, shots: Floats) -> Floats:
@@ -116,7 +116,8 @@ def _haar_histogram(dim: int, shots: Ints, repeats: Ints, num_bins: int) -> tupl
 def _bin_sums(dim: int, shots: Floats, num_bins: int) -> Floats:
     """Return Haar's means of 1, mode 2 and mode 4 within each bin: (3, shots, bins)."""
     column = shots[:, None]
-    edges = np.minimum(np.ceil(np.arange(num_bins) / _bins_per_step(dim, column)), column // 2 + 1)
+    edges = np.ceil(np.arange(_FURTHEST_EDGE / _BIN_WIDTH) / _bins_per_step(dim, column))
+    edges = np.minimum(edges, column // 2 + 1)
     # Gauss's three-point rule for a sum over whole numbers: exact for up to three of them, and
     # beyond that to about 1e-9, at a cost that does not grow with the shots.
     length = np.diff(edges)
@@ -128,8 +129,7 @@ def _bin_sums(dim: int, shots: Floats, num_bins: int) -> Floats:
     sums = 2 * np.sum(rule * _weighted_modes(dim, column, 2 * steps + column % 2), axis=1)
     # Both signs of z count, except at zero.
     sums[..., :1] -= (1 - column % 2) * _weighted_modes(dim, column, 0 * column)
-    last = np.array([1, 0, 0])[:, None] - sums.sum(axis=2)
-    return np.dstack([sums, last * (edges[:, -1] <= shots // 2)])
+    return np.add.reduceat(sums, np.arange(num_bins), axis=2)
 
 
 def _weighted_modes(dim: int, shots: Floats, excess: Floats) -> Floats:
@@ -145,7 +145,7 @@ def _lump_covariance(dim: int, shots: Ints, chances: Floats) -> Floats:
     It sets only how modes are weighted, so an approximation here cannot raise false alarms.
     """
     noise = (1 / np.mean(shots / (shots + dim)) - 1) / dim  # One over the typical shots.
-    reach = min(1.0, 6 / np.sqrt(dim))
+    reach = min(1.0, _FURTHEST_EDGE / np.sqrt(dim))
     z = (np.arange(_SIGNAL_GRID_POINTS)[:, None] + 0.5) * reach / _SIGNAL_GRID_POINTS
     density = (1 - z[:, 0] ** 2) ** (dim / 2 - 1)
     density /= density.sum()
@@ -166,10 +166,12 @@ def _lump_covariance(dim: int, shots: Ints, chances: Floats) -> Floats:
 
 
 def _signal_modes(lumps: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-    scatter, directions = np.linalg.eigh(covariance)
-    # The bins' total is fixed, and few shots leave some bins unreachable.
-    real = scatter > 1e-7 * scatter.max()
-    whiten = directions[:, real] / np.sqrt(scatter[real])
+    # Few shots leave some bins unreachable, and the bins' total is fixed.
+    spread = np.sqrt(np.diag(covariance))
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)[:, None]
+    scatter, directions = np.linalg.eigh(scale * covariance * scale.T)
+    real = scatter > 1e-4
+    whiten = scale * directions[:, real] / np.sqrt(scatter[real])
     signal, rotation = np.linalg.eigh(whiten.T @ lumps @ whiten)
     return np.maximum(signal[::-1], 0), whiten @ rotation[:, ::-1]
 
