@@ -11,6 +11,7 @@ MIN_SHOTS = 4
 MAX_SHOTS = 10**9
 # Circuits × outcomes held at once: 131,072 circuits at 14 qubits, 2 million at 10.
 MAX_TABLE_CELLS = 2**31
+DEFAULT_MAX_QPU_SECONDS = 300
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
@@ -34,6 +35,11 @@ def check_levels(alpha: object, tolerance: object) -> None:
     """Refuse a false-alarm rate or a resolution that makes no sense."""
     real_number("alpha", alpha, 1e-9, 0.5)
     real_number("tolerance", tolerance, 1e-4, 1)
+
+
+def check_seconds(name: str, value: object) -> float:
+    """Return a time limit, which may be infinite, as a float."""
+    return real_number(name, value, 0, float("inf"))
 
 
 def check_width(num_qubits: int) -> None:

@@ -1,5 +1,17 @@
 """The error behind every refusal."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class TDesignError(Exception):
     """A refusal. Its message names the cause and the way out."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Say where a refusal arose."""
+    try:
+        yield
+    except TDesignError as error:
+        raise TDesignError(f"{place}: {error}") from None

@@ -6,12 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_tdesign.checks import MAX_TABLE_CELLS, MIN_SHOTS, check_levels, check_shots, real_number
+from qiskit_tdesign.checks import (
+    DEFAULT_MAX_QPU_SECONDS,
+    MAX_TABLE_CELLS,
+    MIN_SHOTS,
+    check_levels,
+    check_seconds,
+    check_shots,
+    real_number,
+)
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.execution.costs import MAX_EXECUTIONS, CostModel, cost_model, expected_fidelity
 from qiskit_tdesign.execution.experiments import Patch, set_up
-from qiskit_tdesign.execution.runs import DEFAULT_MAX_QPU_SECONDS
 from qiskit_tdesign.execution.workloads import Circuits
 from qiskit_tdesign.report.plan_result import Plan
 from qiskit_tdesign.statistics.power import circuits_to_detect, circuits_to_resolve_kurtosis
@@ -32,6 +39,7 @@ def plan(
     tolerance: float | None = None,
     fidelity_loss: float | None = None,
     power: float = 0.9,
+    fidelity: float | None = None,
     alpha: float = 0.01,
     shots: int | None = None,
     qubits: Sequence[int] | None = None,
@@ -48,6 +56,8 @@ def plan(
             backend's expected fidelity. It is 0.2 if no goal is given.
         fidelity_loss: Call Haar data `not_haar` if white noise has cost this much fidelity.
         power: How often that loss must be detected.
+        fidelity: The fidelity to expect, such as one measured before, in place of the estimate
+            from the backend's error rates.
         alpha: The false-alarm rate that the run will use.
         shots: Keep to this many shots of each circuit.
         qubits: The physical qubits to use. By default, the chain with the lowest error rates.
@@ -63,7 +73,7 @@ def plan(
     power = real_number("power", power, 0.5, 0.9999)
     if fidelity_loss is not None:
         fidelity_loss = real_number("fidelity_loss", fidelity_loss, 1e-4, 1)
-    max_qpu_seconds = real_number("max_qpu_seconds", max_qpu_seconds, 0, float("inf"))
+    max_qpu_seconds = check_seconds("max_qpu_seconds", max_qpu_seconds)
     choices = _SHOT_CHOICES if shots is None else [check_shots(shots)]
 
     if isinstance(circuits, Ensemble):
@@ -77,7 +87,12 @@ def plan(
             "Cannot plan circuits with mid-circuit measurements, because the shots that survive "
             "post-selection are not known in advance. Plan the circuits without them."
         )
-    width, fidelity = patch.workload.num_qubits, expected_fidelity(experiment)
+    width = patch.workload.num_qubits
+    fidelity = (
+        expected_fidelity(experiment)
+        if fidelity is None
+        else real_number("fidelity", fidelity, 0, 1)
+    )
 
     def circuits_needed(shots: int) -> int:
         needed = []
@@ -112,6 +127,7 @@ def plan(
         tolerance=None if tolerance is None else float(tolerance),
         fidelity_loss=fidelity_loss,
         power=None if fidelity_loss is None else power,
+        symmetrize_readout=experiment.symmetrize_readout,
     )
 
 

@@ -2,17 +2,21 @@
 
 import os
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import BadZipFile
 
 from qiskit_tdesign.errors import TDesignError
 
 PathLike = str | os.PathLike[str]
 
 RESULT_SUFFIXES = (".json", ".html", ".png", ".svg", ".pdf")
+# What reading a damaged zip, gzip or .npz file can raise.
+ARCHIVE_FAULTS = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,8 @@ class Format:
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a binary file that replaces `path` only once it is complete and on disk."""
-    target = Path(path)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
+    target = Path(path).expanduser()
+    draft = target.parent / f".{target.name[:40]}.{uuid.uuid4().hex}.tmp"
     try:
         try:
             with draft.open("xb") as file:
@@ -64,3 +68,13 @@ def write_text(path: PathLike, text: str) -> None:
     """Write `text` as UTF-8, whole or not at all."""
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def make_folder(folder: Path) -> None:
+    """Create a folder and its parents."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TDesignError(
+            f"Cannot create {folder}: {error.strerror}. Choose another folder."
+        ) from error

@@ -1,16 +1,17 @@
 """A whole chip at once: disjoint patches that share their circuits' executions."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from qiskit_tdesign.analysis import analyze
-from qiskit_tdesign.checks import check_table_size, whole_number
+from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, whole_number
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.execution.devices import as_device
-from qiskit_tdesign.execution.experiments import Patch, set_up
-from qiskit_tdesign.execution.run_directory import RunDirectory, as_path, holds_run
-from qiskit_tdesign.execution.runs import DEFAULT_MAX_QPU_SECONDS, run_experiment
+from qiskit_tdesign.execution.experiments import Experiment, Patch, set_up
+from qiskit_tdesign.execution.resuming import reporting
+from qiskit_tdesign.execution.runs import earlier_experiment, run_experiment
 from qiskit_tdesign.execution.tiling import describe_chip, tile
 from qiskit_tdesign.report.survey_result import Survey
 from qiskit_tdesign.seeding import Seed, resolve_seed, stream
@@ -60,23 +61,28 @@ def survey(
         )
     num_circuits = whole_number("num_circuits", num_circuits, 2)
     device = as_device(backend)
-    if run_dir is not None and holds_run(as_path(run_dir)):
-        # A new calibration would give another tiling.
-        earlier = RunDirectory.open(run_dir).record
-        chains = [tuple(patch["qubits"]) for patch in earlier.patches]
-        seed = earlier.seed if seed is None else seed
-    else:
-        chains = tile(device, ensemble.n)
-    check_table_size(num_circuits * len(chains), ensemble.n)
-    seed = resolve_seed(device.seed if seed is None else seed)
-    seeds = stream(seed, "survey circuits").generate_state(len(chains)).tolist()
-    patches = [
-        Patch(ensemble.sample(num_circuits, own), chain)
-        for own, chain in zip(seeds, chains, strict=True)
-    ]
-    experiment = set_up(
-        device, patches, shots=shots, seed=seed, symmetrize_readout=symmetrize_readout
-    )
+    seed = device.seed if seed is None else seed
+    given_seed = None if seed is None else resolve_seed(seed)
+
+    def tiled(chains: Sequence[Sequence[int]], own_seed: int) -> Experiment:
+        check_table_size(num_circuits * len(chains), ensemble.n)
+        own_seed = own_seed if given_seed is None else given_seed
+        seeds = stream(own_seed, "survey circuits").generate_state(len(chains)).tolist()
+        patches = [
+            Patch(ensemble.sample(num_circuits, each), chain)
+            for each, chain in zip(seeds, chains, strict=True)
+        ]
+        return set_up(
+            device, patches, shots=shots, seed=own_seed, symmetrize_readout=symmetrize_readout
+        )
+
+    # A run to carry on keeps its seed and its tiling, which a new calibration would change.
+    experiment = earlier_experiment(
+        device,
+        run_dir,
+        lambda earlier: tiled([patch["qubits"] for patch in earlier.patches], earlier.seed),
+        waits=True,
+    ) or tiled(tile(device, ensemble.n), resolve_seed(None))
     options: dict[str, Any] = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier}
     chip = describe_chip(device)
     counts = run_experiment(
@@ -85,4 +91,5 @@ def survey(
         run_dir=run_dir,
         analysis=analysis_options(experiment, **options) | {"chip": chip},
     )
-    return Survey.of([analyze(each, **options) for each in counts], chip)
+    with reporting(counts[0].metadata.get("run_dir")):
+        return Survey.of([analyze(each, **options) for each in counts], chip)

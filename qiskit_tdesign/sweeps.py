@@ -9,11 +9,12 @@ from numbers import Integral, Real
 from typing import Any
 
 from qiskit_tdesign.analysis import analyze, check_options
-from qiskit_tdesign.checks import check_table_size, whole_number
+from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, whole_number
 from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifier
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.execution.resuming import reporting
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.report.sweep_result import Sweep
 from qiskit_tdesign.seeding import Seed, resolve_seed, stream
@@ -38,7 +39,7 @@ def sweep(
     alpha: float = 0.01,
     tolerance: float = 0.2,
     classifier: ClassifierLike = "default",
-    max_qpu_seconds: float = 300,
+    max_qpu_seconds: float = DEFAULT_MAX_QPU_SECONDS,
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
 ) -> Sweep:
@@ -57,7 +58,7 @@ def sweep(
         seed: Reproduces a simulated sweep.
         alpha: How often Haar data may be called `not_haar`, at each value.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
-        classifier: "default", the result of `train`, or the path of a saved classifier.
+        classifier: "default", "paper", the result of `train`, or the path of a saved classifier.
         max_qpu_seconds: On an IBM device, the budget of all values together.
         run_dir: A folder to keep a backend's runs in; the same call then resumes them. On hardware
             the default is a new folder in ./tdesign-runs.
@@ -107,9 +108,9 @@ def sweep(
             check=partial(analysis_options, **options),
         )
 
-    options["classifier"] = resolve_classifier(classifier)
     reports = []
-    with progress("Analysing", len(counts)) as advance:
+    with reporting(metadata.get("run_dir")), progress("Analysing", len(counts)) as advance:
+        options["classifier"] = resolve_classifier(classifier)
         for each in counts:
             reports.append(analyze(each, **options))
             advance(1)

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from qiskit_tdesign.analysis import analyze, check_options
-from qiskit_tdesign.checks import real_number
+from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_seconds
 from qiskit_tdesign.classifiers.base import Classifier
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.execution.experiments import Experiment, Patch, set_up
+from qiskit_tdesign.execution.resuming import reporting
 from qiskit_tdesign.execution.run_directory import RunDirectory, as_path
 from qiskit_tdesign.execution.runs import (
-    DEFAULT_MAX_QPU_SECONDS,
     collect_counts,
     run_experiment,
     submit_experiment,
@@ -75,7 +75,8 @@ def verify_design(
     (counts,) = run_experiment(
         experiment, max_qpu_seconds=max_qpu_seconds, run_dir=run_dir, analysis=options
     )
-    return analyze(counts, alpha=alpha, tolerance=tolerance, classifier=classifier)
+    with reporting(counts.metadata.get("run_dir")):
+        return analyze(counts, alpha=alpha, tolerance=tolerance, classifier=classifier)
 
 
 def submit(
@@ -146,13 +147,13 @@ def collect(
         TDesignError: If the source cannot be found, or no job has finished.
     """
     if timeout is not None:
-        real_number("timeout", timeout, 0, float("inf"))
+        check_seconds("timeout", timeout)
     given = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if job_ids := _job_ids(source):
         from qiskit_tdesign.execution.foreign_jobs import counts_from_jobs  # Loads the client.
 
-        workload = None if circuits is None else as_workload(circuits)
+        workload = None if circuits is None else as_workload(circuits, register=register)
         counts = counts_from_jobs(job_ids, service, register=register, timeout=timeout)
         complete = not counts.metadata.get("partial")
         return analyze(counts, circuits=workload if complete else None, **options)
@@ -175,7 +176,8 @@ def collect(
             'was not in a file. Pass it again as `classifier`, or pass "default".'
         )
     options = {name: recorded[name] for name in given if name in recorded} | options
-    reports = [analyze(counts, **options) for counts in patches]
+    with reporting(run.path):
+        reports = [analyze(counts, **options) for counts in patches]
     if "chip" in recorded or len(reports) > 1:
         return Survey.of(reports, recorded.get("chip", {}))
     return reports[0]

@@ -51,15 +51,18 @@ def analyze(
     """  # noqa: D301
     from qiskit_tdesign import analysis
     from qiskit_tdesign.cli.circuit_files import load_circuits
-    from qiskit_tdesign.counts.load import load_counts
 
     check_outputs(outputs, inputs=paths)
-    counts = load_counts(
-        paths, num_qubits=qubits, register=register, bit_order=bit_order, postselect=postselect
-    )
-    sent = load_circuits(circuits) if circuits else None
     report = analysis.analyze(
-        counts, circuits=sent, alpha=alpha, tolerance=tolerance, classifier=classifier
+        paths,
+        circuits=load_circuits(circuits) if circuits else None,
+        num_qubits=qubits,
+        register=register,
+        bit_order=bit_order,
+        postselect=postselect,
+        alpha=alpha,
+        tolerance=tolerance,
+        classifier=classifier,
     )
     show(report, as_json=as_json, outputs=outputs)
     require(report, require_order)

@@ -1,5 +1,6 @@
 """The command's entry point and its list of subcommands."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -17,8 +18,8 @@ from qiskit_tdesign.cli import (
     train,
     verify,
 )
-from qiskit_tdesign.cli.output import note
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.terminal import note
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -74,3 +75,17 @@ def main(args: Sequence[str] | None = None) -> None:
     except TDesignError as error:
         note(f"Error: {error}")
         sys.exit(2)
+    except (OSError, MemoryError) as error:
+        # Such as a full disk behind standard output. A traceback's status 1 is a failed order.
+        cause = f"Error: {type(error).__name__}: {error}."
+        note(" ".join([cause, *getattr(error, "__notes__", ())]))
+        _let_go_of_output()
+        sys.exit(2)
+
+
+def _let_go_of_output() -> None:
+    """Keep Python from failing again, with a status of its own, as it flushes at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

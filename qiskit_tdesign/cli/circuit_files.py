@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,10 @@ from qiskit_tdesign.progress import progress
 _SUFFIXES = (".qpy", ".qasm", ".qasm2", ".qasm3")
 _VERSION_2 = re.compile(r"^\s*(OPENQASM\s+2|include\s+\"qelib1\.inc\")", re.M)
 # A million bits or more, which Qiskit would allocate before anything could refuse them.
+_HUGE = 10**6
 _HUGE_REGISTER = re.compile(r"\b([qc]reg\s+\w+|qubit|bit)\s*\[\s*\d{7,}")
+# From this version, a QPY file lists where each circuit starts.
+_QPY_WITH_TABLE = 16
 
 
 def load_circuits(paths: Sequence[Path]) -> list[Any]:
@@ -40,6 +44,22 @@ def _files_in(path: Path) -> list[Path]:
     return sorted(files, key=natural_order)
 
 
+def _most_bits(data: bytes) -> int:
+    """Return the most qubits or clbits that a QPY file's headers declare, as far as they show."""
+    from qiskit.qpy import formats
+
+    try:
+        header = formats.FILE_HEADER_V10(*struct.unpack_from(formats.FILE_HEADER_V10_PACK, data))
+        starts = (formats.FILE_HEADER_V10_SIZE + formats.TYPE_KEY_SIZE,)
+        if header.qpy_version >= _QPY_WITH_TABLE:
+            starts = struct.unpack_from(f"!{header.num_programs}Q", data, *starts)
+        fields = (struct.unpack_from(formats.CIRCUIT_HEADER_V12_PACK, data, at) for at in starts)
+        found = [formats.CIRCUIT_HEADER_V12(*each) for each in fields if header.qpy_version >= 12]
+    except (struct.error, OverflowError):
+        return 0  # Qiskit says what is wrong.
+    return max((max(each.num_qubits, each.num_clbits) for each in found), default=0)
+
+
 def _parse(data: bytes, file: Path) -> list[Any]:
     from qiskit import qasm2, qasm3, qpy
 
@@ -49,8 +69,10 @@ def _parse(data: bytes, file: Path) -> list[Any]:
         raise TDesignError(
             f"{file} is neither QPY nor OpenQASM. For saved counts, use the analyze command."
         )
-    if _HUGE_REGISTER.search(text):
-        raise TDesignError(f"{file}: Too many qubits: it declares a register of over a million.")
+    if _HUGE_REGISTER.search(text) or (is_qpy and _most_bits(data) >= _HUGE):
+        raise TDesignError(
+            f"{file}: Too many qubits: it declares over a million bits, or is damaged."
+        )
     try:
         if is_qpy:
             return list(qpy.load(io.BytesIO(data)))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from qiskit_tdesign.cli import options
-from qiskit_tdesign.cli.output import check_outputs, require, show
+from qiskit_tdesign.cli.output import check_outputs, require, show_run
 from qiskit_tdesign.errors import TDesignError
 
 
@@ -60,7 +60,7 @@ def collect(
     from qiskit_tdesign.cli.circuit_files import load_circuits
     from qiskit_tdesign.report.report import Report
 
-    check_outputs(outputs, inputs=[Path(source, "run.json") for source in sources])
+    check_outputs(outputs, inputs=[Path(source.removesuffix("run.json")) for source in sources])
     report = running.collect(
         sources[0] if len(sources) == 1 else sources,
         timeout=timeout,
@@ -73,7 +73,7 @@ def collect(
         tolerance=tolerance,
         classifier=classifier,
     )
-    show(report, as_json=as_json, outputs=outputs)
+    show_run(report, as_json=as_json, outputs=outputs)
     if isinstance(report, Report):
         require(report, require_order)
     elif require_order is not None:

@@ -145,10 +145,9 @@ def whole_numbers(option: str, text: str | None) -> list[int] | None:
 def _aer(device: str) -> Any:
     from qiskit_aer import AerSimulator
 
-    if device == "gpu" and "GPU" not in AerSimulator().available_devices():
-        raise TDesignError(
-            "Aer sees no GPU. That takes CUDA 12, and qiskit-aer-gpu in place of qiskit-aer."
-        )
+    from qiskit_tdesign.execution.gpu import check_available
+
+    check_available(device.upper())
     return AerSimulator(device=device.upper())
 
 

@@ -1,7 +1,7 @@
 """How commands hand over what they made."""
 
 import os
-import sys
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -10,9 +10,15 @@ import typer
 
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.storage import RESULT_SUFFIXES
+from qiskit_tdesign.terminal import note
 
 if TYPE_CHECKING:
     from qiskit_tdesign.report.report import Report
+    from qiskit_tdesign.report.survey_result import Survey
+    from qiskit_tdesign.report.sweep_result import Sweep
+
+_RUN_RECORDS = ("run.json", "sweep-run.json")
+_SAVED_RESULT = re.compile(rb'"qiskit-tdesign/(report|survey|sweep)"')
 
 
 class Printable(Protocol):
@@ -22,17 +28,11 @@ class Printable(Protocol):
         """Return the JSON form."""
 
 
-def note(message: str) -> None:
-    """Write to standard error, with any terminal escapes in `message` shown and not obeyed."""
-    shown = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
-    print("".join(shown), file=sys.stderr)
-
-
 def check_outputs(
     outputs: Sequence[Path] | None,
     suffixes: Sequence[str] = RESULT_SUFFIXES,
     *,
-    inputs: Sequence[Path] = (),
+    inputs: Sequence[Path | None] = (),
 ) -> None:
     """Refuse an --output that could not be written, before any work is spent on it."""
     for path in outputs or ():
@@ -42,19 +42,35 @@ def check_outputs(
             raise TDesignError(
                 f"Cannot write {path}. Name a file in a folder that you can write to."
             )
-        if path.exists() and any(_holds(source, path) for source in inputs):
+        if any(_holds(source, path) for source in filter(None, inputs)):
             raise TDesignError(f"--output would overwrite the input {path}. Choose another name.")
 
 
 def show(result: Printable, *, as_json: bool, outputs: Sequence[Path] | None = None) -> None:
     """Print a result on standard output, and write it to each of `outputs` with its `save`."""
+    refusals = []
     try:
         for path in outputs or ():
-            result.save(path)  # type: ignore[attr-defined]
-            note(f"Saved {path}")
+            try:
+                result.save(path)  # type: ignore[attr-defined]
+                note(f"Saved {path}")
+            except TDesignError as error:  # The others may be on another disk.
+                refusals.append(str(error))
     finally:
         # Last, since a closed pipe ends the command, and even if saving failed.
         print(result.to_json() if as_json else result, flush=True)
+    if refusals:
+        raise TDesignError(" ".join(refusals))
+
+
+def show_run(
+    result: "Report | Survey | Sweep", *, as_json: bool, outputs: Sequence[Path] | None
+) -> None:
+    """Like `show`, for the result of a run, which the same command resumes if this fails."""
+    from qiskit_tdesign.execution.resuming import reporting
+
+    with reporting(result.metadata.get("run_dir")):
+        show(result, as_json=as_json, outputs=outputs)
 
 
 def require(report: "Report", order: int | None) -> None:
@@ -67,8 +83,10 @@ def require(report: "Report", order: int | None) -> None:
 def _holds(source: Path, path: Path) -> bool:
     """Whether `path` is the input, or data in the input folder, as against an earlier report."""
     if not source.is_dir():
-        return source.exists() and source.samefile(path)
+        return source.exists() and path.exists() and source.samefile(path)
     if path.suffix.lower() != ".json" or not path.resolve().is_relative_to(source.resolve()):
         return False
+    if not path.exists():
+        return path.name in _RUN_RECORDS
     with path.open("rb") as file:
-        return b'"qiskit-tdesign/report"' not in file.read(100)
+        return not _SAVED_RESULT.search(file.read(100))

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS
 from qiskit_tdesign.cli import options
 from qiskit_tdesign.cli.output import show
 from qiskit_tdesign.cli.verify import CircuitFiles, RandomAngles, choose_circuits
@@ -29,10 +30,13 @@ def plan(
         float | None, typer.Option(metavar="X", help="Detect this loss of fidelity.")
     ] = None,
     power: Annotated[float, typer.Option(metavar="P", help="How often to detect that loss.")] = 0.9,
+    fidelity: Annotated[
+        float | None, typer.Option(metavar="X", help="The fidelity to expect, if you know it.")
+    ] = None,
     alpha: options.Alpha = 0.01,
     shots: Annotated[int | None, typer.Option(metavar="N", help="Keep to these shots.")] = None,
     symmetrize_readout: options.SymmetrizeReadout = False,
-    max_qpu_seconds: options.MaxQpuSeconds = 300,
+    max_qpu_seconds: options.MaxQpuSeconds = DEFAULT_MAX_QPU_SECONDS,
     as_json: options.Json = False,
 ) -> None:
     """Find the circuits and shots that meet a goal in the least QPU time.
@@ -54,6 +58,7 @@ def plan(
         tolerance=tolerance,
         fidelity_loss=fidelity_loss,
         power=power,
+        fidelity=fidelity,
         alpha=alpha,
         shots=shots,
         qubits=options.whole_numbers("--layout", layout),

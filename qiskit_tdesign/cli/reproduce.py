@@ -7,7 +7,8 @@ import typer
 
 from qiskit_tdesign.cli import options
 from qiskit_tdesign.cli.dataset import Threads
-from qiskit_tdesign.cli.output import note, show
+from qiskit_tdesign.cli.output import show
+from qiskit_tdesign.terminal import note
 
 
 def reproduce(

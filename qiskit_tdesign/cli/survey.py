@@ -1,7 +1,8 @@
 """The survey command."""
 
+from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS
 from qiskit_tdesign.cli import options
-from qiskit_tdesign.cli.output import check_outputs, show
+from qiskit_tdesign.cli.output import check_outputs, show_run
 
 
 def survey(
@@ -16,7 +17,7 @@ def survey(
     shots: options.Shots = 1000,
     seed: options.Seed = None,
     symmetrize_readout: options.SymmetrizeReadout = False,
-    max_qpu_seconds: options.MaxQpuSeconds = 300,
+    max_qpu_seconds: options.MaxQpuSeconds = DEFAULT_MAX_QPU_SECONDS,
     run_dir: options.RunDir = None,
     alpha: options.Alpha = 0.01,
     tolerance: options.Tolerance = 0.2,
@@ -35,7 +36,7 @@ def survey(
     """  # noqa: D301
     from qiskit_tdesign import surveys
 
-    check_outputs(outputs)
+    check_outputs(outputs, inputs=[run_dir])
     if ensemble == "lrc" and depth is None and qubits:
         depth = 4 * qubits
     fields = {"depth": depth, "iterations": iterations, "prep": prep, "diagonal": diagonal}
@@ -53,4 +54,4 @@ def survey(
         run_dir=run_dir,
         symmetrize_readout=symmetrize_readout,
     )
-    show(surveyed, as_json=as_json, outputs=outputs)
+    show_run(surveyed, as_json=as_json, outputs=outputs)

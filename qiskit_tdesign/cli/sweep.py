@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS
 from qiskit_tdesign.cli import options
-from qiskit_tdesign.cli.output import check_outputs, show
+from qiskit_tdesign.cli.output import check_outputs, show_run
 from qiskit_tdesign.errors import TDesignError
 
 _FORMS = "one value, a list such as 4,8,16, or a range such as 2:30 or 2:30:4"
@@ -37,7 +38,7 @@ def sweep(
     ] = "engine",
     device: options.Device = "cpu",
     layout: options.PhysicalQubits = None,
-    max_qpu_seconds: options.MaxQpuSeconds = 300,
+    max_qpu_seconds: options.MaxQpuSeconds = DEFAULT_MAX_QPU_SECONDS,
     run_dir: options.RunDir = None,
     symmetrize_readout: options.SymmetrizeReadout = False,
     seed: options.Seed = None,
@@ -58,7 +59,7 @@ def sweep(
     """  # noqa: D301
     from qiskit_tdesign import sweeps
 
-    check_outputs(outputs)
+    check_outputs(outputs, inputs=[run_dir])
     texts = {"depth": depth, "iterations": iterations, "p": p}
     given = {name: _read_values(name, text) for name, text in texts.items() if text is not None}
     varied = [name for name, values in given.items() if len(values) > 1]
@@ -85,7 +86,7 @@ def sweep(
         run_dir=run_dir,
         symmetrize_readout=symmetrize_readout,
     )
-    show(result, as_json=as_json, outputs=outputs)
+    show_run(result, as_json=as_json, outputs=outputs)
 
 
 def _read_values(name: str, text: str) -> Sequence[float]:

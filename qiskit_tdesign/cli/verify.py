@@ -1,14 +1,18 @@
 """The verify command."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS
 from qiskit_tdesign.cli import options
-from qiskit_tdesign.cli.output import check_outputs, note, require, show
+from qiskit_tdesign.cli.output import check_outputs, require, show_run
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.terminal import note
 
 DEFAULT_CIRCUITS = 500
 
@@ -43,7 +47,7 @@ def verify(
     device: options.Device = "cpu",
     layout: options.PhysicalQubits = None,
     symmetrize_readout: options.SymmetrizeReadout = False,
-    max_qpu_seconds: options.MaxQpuSeconds = 300,
+    max_qpu_seconds: options.MaxQpuSeconds = DEFAULT_MAX_QPU_SECONDS,
     run_dir: options.RunDir = None,
     no_wait: Annotated[
         bool, typer.Option("--no-wait", help="Submit, and print the run directory to collect.")
@@ -64,21 +68,35 @@ def verify(
       qiskit-tdesign verify ansatz.qasm --random-angles --require-order 2
     """  # noqa: D301
     from qiskit_tdesign import verify as running
+    from qiskit_tdesign.seeding import resolve_seed
 
-    check_outputs(outputs)
+    check_outputs(outputs, inputs=[run_dir])
     if no_wait and (outputs or require_order):
         raise TDesignError(
             "--no-wait makes no report. Give --output and --require-order to collect."
         )
-    seed = _seed(seed, run_dir)
     fields = {"depth": depth, "iterations": iterations, "p": p, "prep": prep, "diagonal": diagonal}
-    chosen = choose_circuits(
-        files, ensemble, qubits, fields, number=circuits, random_angles=random_angles, seed=seed
+    draw = partial(
+        choose_circuits,
+        files,
+        ensemble,
+        qubits,
+        fields,
+        number=circuits,
+        random_angles=random_angles,
     )
+    own_seed = resolve_seed(seed)
+    chosen, chain = draw(seed=own_seed), options.whole_numbers("--layout", layout)
+    target = options.make_backend(backend, device)
+    if seed is None:
+        asked = {"shots": shots, "symmetrize_readout": symmetrize_readout}
+        earlier = _earlier_seed(target, draw, chain, asked, run_dir, waits=not no_wait)
+        if earlier is not None:
+            own_seed, chosen = earlier, draw(seed=earlier)
     settings: dict[str, Any] = {
         "shots": shots,
-        "qubits": options.whole_numbers("--layout", layout),
-        "seed": seed,
+        "qubits": chain,
+        "seed": own_seed,
         "alpha": alpha,
         "tolerance": tolerance,
         "classifier": classifier,
@@ -87,12 +105,12 @@ def verify(
         "symmetrize_readout": symmetrize_readout,
     }
     if no_wait:
-        folder = str(running.submit(options.make_backend(backend, device), chosen, **settings))
+        folder = str(running.submit(target, chosen, **settings))
         note("Submitted. Get the report with qiskit-tdesign collect and this run directory.")
         print(json.dumps({"run_dir": folder}) if as_json else folder)
         return
-    report = running.verify_design(options.make_backend(backend, device), chosen, **settings)
-    show(report, as_json=as_json, outputs=outputs)
+    report = running.verify_design(target, chosen, **settings)
+    show_run(report, as_json=as_json, outputs=outputs)
     require(report, require_order)
 
 
@@ -145,11 +163,25 @@ def _angles(num_circuits: int, num_parameters: int, seed: int) -> Any:
     return rng.uniform(0, 2 * np.pi, (rows, num_parameters))
 
 
-def _seed(given: int | None, run_dir: Path | None) -> int:
-    """Return one seed for circuits and shots: a resumed run's, so that it draws the same ones."""
-    from qiskit_tdesign.execution.run_directory import RunDirectory, as_path, holds_run
-    from qiskit_tdesign.seeding import resolve_seed
+def _earlier_seed(
+    backend: Any,
+    draw: Callable[..., Any],
+    chain: list[int] | None,
+    asked: dict[str, Any],
+    run_dir: Path | None,
+    *,
+    waits: bool,
+) -> int | None:
+    """Return the seed that the same command line drew for a run that is still to be finished."""
+    from qiskit_tdesign.execution.devices import as_device
+    from qiskit_tdesign.execution.experiments import Patch, set_up
+    from qiskit_tdesign.execution.runs import earlier_experiment
 
-    if given is None and run_dir and holds_run(as_path(run_dir)):
-        return RunDirectory.open(run_dir).record.seed
-    return resolve_seed(given)
+    device = as_device(backend)
+    found = earlier_experiment(
+        device,
+        run_dir,
+        lambda run: set_up(device, [Patch(draw(seed=run.seed), chain)], seed=run.seed, **asked),
+        waits=waits,
+    )
+    return None if found is None else found.seed

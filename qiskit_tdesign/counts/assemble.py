@@ -1,7 +1,6 @@
 """One Counts from the parts that the readers find."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
@@ -15,7 +14,7 @@ from qiskit_tdesign.counts.outcomes import are_decimal
 from qiskit_tdesign.counts.registers import Reading
 from qiskit_tdesign.counts.shots import PackedBits, Shots
 from qiskit_tdesign.counts.tallies import CountDict, Tallies
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.errors import TDesignError, located
 
 
 @dataclass(frozen=True)
@@ -29,15 +28,6 @@ class Ready:
 
 Gathered = Tallies | Shots | Ready
 Part = CountDict | Gathered
-
-
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Say where in the source a refusal arose."""
-    try:
-        yield
-    except TDesignError as error:
-        raise TDesignError(f"{place}: {error}") from None
 
 
 def array_part(values: ArrayLike, place: str) -> Part:
@@ -101,8 +91,8 @@ def finish(
 ) -> Counts:
     """Record how the counts were read and what was `found` beside them."""
     metadata = found | reading.metadata
-    if "notes" in found:
-        metadata["notes"] = [*counts.metadata.get("notes", ()), *found["notes"]]
+    for key in found.keys() & {"notes", "job_ids"}:
+        metadata[key] = list(dict.fromkeys([*counts.metadata.get(key, ()), *found[key]]))
     if metadata:
         counts = counts.replace(metadata=counts.metadata | metadata)
     names = (dict(part.registers or ()) for part in parts if not isinstance(part, Ready))
@@ -122,7 +112,9 @@ def drop_thin_circuits(counts: Counts) -> Counts:
         )
     if not thin.any():
         return counts
-    dropped = {"dropped_circuits": np.flatnonzero(thin).tolist()}
+    earlier = counts.metadata.get("dropped_circuits", [])
+    places = np.delete(np.arange(len(counts) + len(earlier)), earlier)
+    dropped = {"dropped_circuits": sorted([*earlier, *places[thin].tolist()])}
     return counts[~thin].replace(metadata=counts.metadata | dropped)
 
 

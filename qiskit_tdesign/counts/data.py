@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.checks import MAX_SHOTS, check_table_size
+from qiskit_tdesign.counts.metadata import checked_metadata, joined_metadata, sliced_metadata
 from qiskit_tdesign.counts.packing import pack_array, unpack_array
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.storage import Format, PathLike, write_text
 
 COUNTS_FORMAT = Format("counts", 1)
+RUN_FORMAT = Format("run", 1)
 
 # Small enough that a block of float64 and its temporaries stay in cache.
 _BLOCK_CELLS = 2**16
@@ -53,7 +55,7 @@ class Counts:
             table=checked,
             ideal=None if ideal is None else _checked_ideal(ideal, checked.shape),
             qubits=None if qubits is None else _checked_qubits(qubits, checked.shape),
-            metadata=_checked_metadata(metadata or {}),
+            metadata=checked_metadata(metadata or {}, len(checked)),
         )
 
     @property
@@ -83,7 +85,7 @@ class Counts:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Counts"]) -> "Counts":
-        """Join circuits in order, keeping what every part carries and agrees on."""
+        """Join circuits in order, keeping what every part agrees on and any part's caveats."""
         if not parts:
             raise TDesignError("No circuits: there are no counts to join.")
         widths = sorted({part.num_qubits for part in parts})
@@ -96,12 +98,8 @@ class Counts:
             for name in arrays[0]
             if all(name in each for each in arrays)
         }
-        agreed = {
-            key: value
-            for key, value in parts[0].metadata.items()
-            if all(part.metadata.get(key) == value for part in parts)
-        }
-        return cls(**joined, metadata=agreed)
+        metadata = joined_metadata([part.metadata for part in parts], list(map(len, parts)))
+        return cls(**joined, metadata=metadata)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the versioned record that files, reports and run directories hold."""
@@ -114,7 +112,8 @@ class Counts:
         COUNTS_FORMAT.check(record, source)
         names = ["table", *(name for name in ("ideal", "qubits") if name in record)]
         arrays = {name: unpack_array(record.get(name), f"{source}: {name}") for name in names}
-        return cls(**arrays, metadata=record.get("metadata"))
+        with located(source):
+            return cls(**arrays, metadata=record.get("metadata"))
 
     def save(self, path: PathLike) -> None:
         """Write these counts as JSON, for `load_counts`."""
@@ -129,7 +128,8 @@ class Counts:
 
     def __getitem__(self, circuits: int | slice | ArrayLike) -> "Counts":
         rows = np.atleast_1d(np.arange(len(self))[circuits])  # type: ignore[index]
-        return self.replace(**{name: array[rows] for name, array in self._arrays().items()})
+        arrays = {name: array[rows] for name, array in self._arrays().items()}
+        return Counts(**arrays, metadata=sliced_metadata(self.metadata))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         # Widened, because arithmetic on small unsigned types wraps around in silence.
@@ -223,11 +223,3 @@ def _checked_qubits(values: ArrayLike, shape: tuple[int, ...]) -> Ints:
             f"The physical qubits must be whole numbers in the shape {wanted[1:]} or {wanted}."
         )
     return _read_only(np.broadcast_to(qubits, wanted).astype(np.int32, order="C"))
-
-
-def _checked_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    # Through JSON now, so that saving cannot fail later and what is saved loads back equal.
-    try:
-        return dict(json.loads(json.dumps(dict(metadata), allow_nan=False)))
-    except (TypeError, ValueError) as error:
-        raise TDesignError(f"Metadata must be plain JSON values: {error}.") from error

@@ -6,12 +6,14 @@ import math
 import re
 import warnings
 import zlib
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.storage import ARCHIVE_FAULTS
 
 MAX_FILE_BYTES = 2**31
 MAX_UNPACKED_BYTES = 2**32
@@ -19,6 +21,8 @@ MAX_NESTING = 64
 # Python's parser takes some hundred times the text's size in memory.
 MAX_LITERAL_BYTES = 2**23
 
+# NumPy reads a header as Python, so damage there fails as Python would.
+_NPY_FAULTS = (*ARCHIVE_FAULTS, AttributeError, SyntaxError, TokenError, TypeError)
 _NUMPY_SCALAR = re.compile(r"np\.(?:u?int\d*|float\d*|str_)\(([^()]{1,4200})\)")
 _DICT_SUBCLASS = re.compile(r"\b(?:Counter|Counts|OrderedDict)(?=\(\{)")
 _INT_KEY = re.compile(r"([{,]\s*)(\d{1,18}):")
@@ -84,7 +88,7 @@ def read_npy(file: IO[bytes], allowance: Allowance) -> NDArray[Any]:
         allowance.spend(size)
         array: NDArray[Any] = np.frombuffer(file.read(size), dtype)
         return array.reshape(shape, order="F" if fortran_order else "C")
-    except (ValueError, AttributeError, SyntaxError, EOFError, zlib.error) as error:
+    except _NPY_FAULTS as error:
         raise TDesignError(f"The array is cut short or damaged ({error}).") from None
 
 

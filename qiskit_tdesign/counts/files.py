@@ -4,19 +4,19 @@ import gzip
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import PurePath
 
-from qiskit_tdesign.counts.assemble import Part, Ready, array_part, located
+from qiskit_tdesign.counts.assemble import Part, Ready, array_part
 from qiskit_tdesign.counts.cells import ENCODING, ENCODING_ERRORS
 from qiskit_tdesign.counts.decoding import MAX_FILE_BYTES, Allowance, read_npy
 from qiskit_tdesign.counts.documents import read_document
 from qiskit_tdesign.counts.headers import find_columns
 from qiskit_tdesign.counts.records import Finder, refuse_two_versions
 from qiskit_tdesign.counts.tables import read_table
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.errors import TDesignError, located
+from qiskit_tdesign.storage import ARCHIVE_FAULTS
 
 MAX_FILES = 200_000
 MAX_ARCHIVE_DEPTH = 2
@@ -33,7 +33,6 @@ _UNREADABLE = {
     b"\xff\xfe": "UTF-16 text. Save it as UTF-8",
     b"\xfe\xff": "UTF-16 text. Save it as UTF-8",
 }
-_DAMAGED_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 # A file's name, and what it holds.
 Source = tuple[str, list[Part]]
@@ -123,14 +122,14 @@ def _unzip(data: bytes, place: str, allowance: Allowance) -> Iterator[tuple[str,
             with archive.open(member) as file:
                 # By size, so that a member which lies about it is not inflated any further.
                 yield member.filename, file.read(member.file_size + 1)
-    except _DAMAGED_ARCHIVE as error:
+    except ARCHIVE_FAULTS as error:
         raise _damaged(place, error) from None
 
 
 def _gunzip(data: bytes, place: str, allowance: Allowance) -> bytes:
     try:
         unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
-    except _DAMAGED_ARCHIVE as error:
+    except ARCHIVE_FAULTS as error:
         raise _damaged(place, error) from None
     check_file_size(len(unpacked), place)
     with located(place):

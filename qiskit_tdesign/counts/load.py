@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from qiskit_tdesign.checks import whole_number
 from qiskit_tdesign.counts.assemble import Gathered, Ready, assemble, finish, gather, join
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.counts.data import RUN_FORMAT, Counts
 from qiskit_tdesign.counts.decoding import parse_json
 from qiskit_tdesign.counts.files import (
     MAX_FILES,
@@ -21,15 +22,13 @@ from qiskit_tdesign.counts.files import (
 )
 from qiskit_tdesign.counts.records import Finder, refuse_two_versions
 from qiskit_tdesign.counts.registers import Reading
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.storage import PathLike
 
 # With this many outcomes seen, two files do not hold the same counts by chance.
 _TELLING_CELLS = 32
 _NAMES_KEPT = 5
-# Metadata that is true of the whole if it is true of any part.
-_FLAGS = ("partial", "post_selected")
 # What IBM Quantum Platform puts beside each result.
 _JOB_INFO = "-info.json"
 
@@ -72,10 +71,6 @@ def load_counts(
     if loader.passed_over:
         names = _abridged([Path(name).name for name in loader.passed_over])
         metadata["notes"] = [f"Passed over, as no new counts: {', '.join(names)}."]
-    jobs = [job for each in counts for job in each.metadata.get("job_ids") or ()]
-    if jobs := list(dict.fromkeys([*jobs, *metadata.get("job_ids", ())])):
-        metadata["job_ids"] = jobs
-    metadata |= {flag: True for flag in _FLAGS if any(each.metadata.get(flag) for each in counts)}
     if loader.planned_circuits > sum(map(len, counts)):
         metadata["partial"] = True
     return finish(join(counts), chain(*loader.sources.values()), reading, metadata)
@@ -170,11 +165,16 @@ def _contents(file: Path) -> bytes:
 
 def _planned_circuits(folder: Path) -> int:
     """Return how many circuits a run directory was to hold, or 0 for any other folder."""
+    file = folder / "run.json"
     try:
-        record = parse_json(_contents(folder / "run.json"))
-        return int(record["num_circuits"]) if record["format"] == "qiskit-tdesign/run" else 0
-    except (OSError, ValueError, LookupError, TypeError):
+        record = parse_json(_contents(file))
+    except (OSError, ValueError):
         return 0
+    if not RUN_FORMAT.names(record):
+        return 0
+    RUN_FORMAT.check(record, file)
+    with located(file):
+        return whole_number("num_circuits", record.get("num_circuits"), 1)
 
 
 def _raise(error: OSError) -> None:

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from qiskit_tdesign.counts import runtime
-from qiskit_tdesign.counts.assemble import Part, Ready, array_part, located
+from qiskit_tdesign.counts.assemble import Part, Ready, array_part
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.counts.decoding import MAX_NESTING, Allowance, parse_printed
 from qiskit_tdesign.counts.outcomes import MAX_BITS, Registers, looks_like_outcome
 from qiskit_tdesign.counts.shots import PackedBits, Shots
 from qiskit_tdesign.counts.tallies import CountDict
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.errors import TDesignError, located
 
 # Where a record keeps one circuit's data, the most direct first.
 _DATA_FIELDS = ("counts", "measurement_counts", "memory", "samples", "bitstrings")
@@ -249,7 +249,13 @@ def _holds_bit_strings(value: Any) -> bool:
 
 
 def _saved(record: Mapping[str, Any], place: str) -> list[Part]:
-    is_report = record["format"] == "qiskit-tdesign/report"
+    kind = record["format"].removeprefix("qiskit-tdesign/")
+    if kind in ("sweep", "sweep-run", "survey"):
+        raise TDesignError(
+            f"{place} is of a {kind.removesuffix('-run')}, whose parts are not to be pooled. "
+            "Analyse one folder of its run, or one of the `reports` that from_json loads."
+        )
+    is_report = kind == "report"
     counts = Counts.from_dict(record["counts"] if is_report else record, place)
     return [Ready(counts, place, "report" if is_report else "counts")]
 

@@ -120,7 +120,8 @@ class Reading:
         if len(sizes) == 1:
             names[""] = names["0"]
         if not match or match["name"] not in names:
-            raise TDesignError(f"There is no register {wanted!r}, only {_listed(sizes)}.")
+            others = f", only {_listed(sizes)}" if sizes else ""
+            raise TDesignError(f"There is no register {wanted!r}{others}.")
         name = names[match["name"]]
         start, stop = int(match["start"] or 0), int(match["stop"] or sizes[name])
         if not start < stop <= sizes[name]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qiskit_tdesign.counts.decoding import Allowance, read_npy, unpack_base64
+from qiskit_tdesign.counts.outcomes import MAX_BITS
 from qiskit_tdesign.counts.shots import PackedBits, Shots
 from qiskit_tdesign.counts.tallies import CountDict
 from qiskit_tdesign.errors import TDesignError
@@ -96,6 +97,9 @@ def is_rest_data(record: Mapping[Any, Any]) -> bool:
 def rest_circuits(record: Mapping[str, Any], place: str) -> Iterator[CountDict]:
     """Yield the circuits of one PUB of a REST result."""
     registers = tuple((name, int(register["num_bits"])) for name, register in record.items())
+    for _, size in registers:
+        if not 0 < size <= MAX_BITS:
+            raise ValueError(f"a register of {size} bits")
 
     def circuits(samples: list[Any], place: str) -> Iterator[CountDict]:
         if samples[0] and isinstance(samples[0][0], list):  # A PUB with a shape.
@@ -115,7 +119,7 @@ def _join(values: tuple[str, ...], registers: tuple[tuple[str, int], ...]) -> in
     joined = 0
     for value, (_, size) in zip(values[::-1], registers[::-1], strict=True):
         number = int(value, 16)
-        if number >> size or size > 4096:
+        if number >> size:
             raise ValueError(f"{value} is not an outcome of {size} bits")
         joined = joined << size | number
     return joined

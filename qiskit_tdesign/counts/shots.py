@@ -67,11 +67,6 @@ class Shots:
         return values.reshape(-1, values.shape[-1])
 
 
-def bit_array_table(bits: Any) -> Ints:
-    """Return the counts of a BitArray as (circuits, 2^n): a row for each entry of its shape."""
-    return outcome_table(_whole_register(bits), bits.num_bits)
-
-
 def outcome_table(outcomes: Ints, num_qubits: int) -> Ints:
     """Count outcomes of shape (..., shots) into a table of shape (circuits, 2^n)."""
     num_circuits, shots = math.prod(outcomes.shape[:-1]), outcomes.shape[-1]

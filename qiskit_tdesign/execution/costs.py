@@ -88,7 +88,7 @@ def cost_model(experiment: Experiment) -> CostModel:
     duration = fixed = each = operations = 0.0
     for patch in experiment.patches:
         circuits = [block.circuit() for block in patch.preview]
-        size = encoded_bytes(circuits) / len(circuits)
+        size = len(encode(circuits)) / len(circuits)
         flips = patch.workload.num_qubits if experiment.symmetrize_readout else 0
         each += 8 * rows * (patch.preview[0].values.shape[1] + flips)
         if patch.preview[0].values.size:
@@ -153,11 +153,11 @@ def shot_duration(circuit: QuantumCircuit, device: Device) -> float:
     return max(clocks)
 
 
-def encoded_bytes(circuits: Sequence[QuantumCircuit]) -> int:
-    """Return the size of circuits as QPY."""
+def encode(circuits: Sequence[QuantumCircuit]) -> bytes:
+    """Return circuits as QPY."""
     buffer = io.BytesIO()
     qpy.dump(list(circuits), buffer)
-    return buffer.getbuffer().nbytes
+    return buffer.getvalue()
 
 
 def busiest_qubit(circuit: QuantumCircuit) -> int:

@@ -19,7 +19,7 @@ from qiskit_tdesign.execution.chains import dead_elements
 from qiskit_tdesign.execution.compiling import Compiler
 from qiskit_tdesign.execution.devices import Device, Engine, as_device, is_runtime_sampler
 from qiskit_tdesign.execution.flips import draw_flips, with_flips
-from qiskit_tdesign.execution.gpu import check_gpu
+from qiskit_tdesign.execution.gpu import check_available
 from qiskit_tdesign.execution.ideal import record_chances
 from qiskit_tdesign.execution.noise import check_noise_applies
 from qiskit_tdesign.execution.placement import Placement, place, used_pairs
@@ -138,7 +138,8 @@ class Experiment:
         patches = []
         for patch, chain in zip(self.patches, qubits, strict=True):
             placement = replace(patch.placement, qubits=tuple(chain))
-            patches.append(PlacedPatch(patch.workload, placement, Compiler(self.device, placement)))
+            moved = PlacedPatch(patch.workload, placement, Compiler(self.device, placement))
+            patches.append(patch if placement.qubits == patch.placement.qubits else moved)
         return replace(self, seed=seed, patches=tuple(patches))
 
     def rng(self, purpose: str, patch: int, rows: range) -> np.random.Generator:
@@ -172,7 +173,7 @@ def set_up(
     if not isinstance(symmetrize_readout, bool | np.bool_):
         raise TDesignError(f"symmetrize_readout must be True or False, not {symmetrize_readout!r}.")
     device = as_device(backend)
-    check_gpu(device)
+    check_available(device.aer_options.get("device", "CPU"))
     seed = device.seed if seed is None else seed
     placed = []
     for patch in patches:

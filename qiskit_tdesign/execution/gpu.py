@@ -22,13 +22,13 @@ def wants_gpu(device: Device) -> bool:
     return bool(device.aer_options.get("device", "CPU") != "CPU")
 
 
-def check_gpu(device: Device) -> None:
+def check_available(kind: str) -> None:
     """Refuse a GPU that this build of Aer does not have."""
-    if wants_gpu(device) and device.aer_options["device"] not in available_devices():
+    if kind != "CPU" and kind not in available_devices():
         raise TDesignError(
             "Aer sees no GPU. It needs an NVIDIA card, CUDA 12, and qiskit-aer-gpu in place of "
             "qiskit-aer: pip uninstall qiskit-aer && pip install qiskit-aer-gpu. "
-            'Or use device="CPU".'
+            'Or use device="CPU" (--device cpu).'
         )
 
 

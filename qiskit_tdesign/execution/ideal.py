@@ -26,13 +26,13 @@ _CHUNK_UPDATES = 2**31
 
 
 def ideal_probabilities(
-    circuits: Circuits | Workload, *, register: str | None = None
+    circuits: Circuits | Workload, *, register: str | int | None = None
 ) -> Floats | None:
     """Return each circuit's noiseless probabilities, with noise channels left out.
 
     Args:
         circuits: A sample, a list of circuits, or a parameterised circuit and its values.
-        register: Take only this register's bits, not all finally measured ones.
+        register: The bits to take, as for `load_counts`, in place of all finally measured ones.
 
     Returns:
         An array (circuits, 2^n) with the first measured clbit lowest. None if the output depends

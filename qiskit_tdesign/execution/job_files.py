@@ -1,7 +1,8 @@
 """A job as files: written before anything is sent, and enough to send it and read its result."""
 
-import struct
+import io
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,17 +21,16 @@ from qiskit_tdesign.execution.blocks import Block
 from qiskit_tdesign.execution.experiments import Experiment, Prepared
 from qiskit_tdesign.execution.flips import undo_flips
 from qiskit_tdesign.execution.ideal import noiseless_output, output_of
+from qiskit_tdesign.execution.records import damaged
 from qiskit_tdesign.execution.run_directory import (
     PlannedJob,
     RunDirectory,
-    damaged,
     job_file,
-    make_folder,
 )
 from qiskit_tdesign.execution.tallies import read_pub, tally
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.seeding import stream
-from qiskit_tdesign.storage import atomic_write
+from qiskit_tdesign.storage import ARCHIVE_FAULTS, atomic_write, make_folder
 
 
 class Pub(NamedTuple):
@@ -72,11 +72,16 @@ def read_pubs(run: RunDirectory, job: int) -> list[Pub]:
     arrays = _read_arrays(run, job)
     file = job_file(run.path, job, ".qpy")
     try:
-        with file.open("rb") as handle:
-            circuits = qpy.load(handle)
-        return [Pub(circuit, arrays[f"values_{pub}"]) for pub, circuit in enumerate(circuits)]
-    except (QiskitError, OSError, ValueError, KeyError, struct.error) as error:
+        encoded = file.read_bytes()
+        # QPY has no check of its own, and damage to it can be another valid circuit.
+        if zlib.crc32(encoded) != arrays["circuits_crc"]:
+            raise damaged(file)
+        circuits = qpy.load(io.BytesIO(encoded))
+    except OSError as error:
         raise damaged(file) from error
+    except QiskitError as error:
+        raise TDesignError(f"This Qiskit cannot read {file}: {error.message}") from error
+    return [Pub(circuit, arrays[f"values_{pub}"]) for pub, circuit in enumerate(circuits)]
 
 
 def counts_of(run: RunDirectory, job: int, result: Any, job_id: str) -> list[Counts]:
@@ -137,7 +142,7 @@ def _side_by_side(patches: Sequence[Prepared], rows_per_circuit: int) -> Iterato
 
 
 def _fits(pubs: Sequence[Pub]) -> bool:
-    size = costs.encoded_bytes([pub.circuit for pub in pubs]) + sum(p.values.nbytes for p in pubs)
+    size = len(costs.encode([pub.circuit for pub in pubs])) + sum(p.values.nbytes for p in pubs)
     operations = sum(len(pub.values) * costs.busiest_qubit(pub.circuit) for pub in pubs)
     return size <= costs.MAX_JOB_BYTES and operations <= costs.MAX_OPERATIONS_PER_QUBIT
 
@@ -157,19 +162,27 @@ def _write(
         ideal = output_of(experiment.patches[patch].workload, rows)
         if ideal is not None:
             arrays[f"ideal_{patch}"] = ideal
+    encoded = costs.encode([pub.circuit for pub in pubs])
+    arrays |= {"circuits_crc": zlib.crc32(encoded), "num_arrays": len(arrays) + 2}
     with atomic_write(job_file(folder, job, ".npz")) as file:
         np.savez(file, **arrays)
     with atomic_write(job_file(folder, job, ".qpy")) as file:
-        qpy.dump([pub.circuit for pub in pubs], file)
+        file.write(encoded)
 
 
 def _read_arrays(run: RunDirectory, job: int) -> dict[str, Any]:
     file = job_file(run.path, job, ".npz")
     try:
-        with np.load(file, allow_pickle=False) as arrays:
-            return dict(arrays)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        with zipfile.ZipFile(file) as archive:  # Each member whole, so that its CRC is checked.
+            arrays = {
+                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
+                for name in archive.namelist()
+            }
+    except ARCHIVE_FAULTS as error:
         raise damaged(file) from error
+    if arrays.get("num_arrays") != len(arrays):
+        raise damaged(file)
+    return arrays
 
 
 def _first_mask(pub: Pub, num_qubits: int, rows_per_circuit: int) -> Block:

@@ -1,6 +1,7 @@
 """Runs that finish within this process: simulators, samplers and backends other than IBM's."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +9,17 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.counts.shots import outcome_table
+from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.execution import aer, gpu
 from qiskit_tdesign.execution.blocks import CHANNELS, Block
 from qiskit_tdesign.execution.devices import Device, Engine
 from qiskit_tdesign.execution.experiments import Experiment, Prepared
 from qiskit_tdesign.execution.flips import undo_flips
-from qiskit_tdesign.execution.ideal import chunk_size, noiseless_output
+from qiskit_tdesign.execution.ideal import chunk_size, chunks, noiseless_output
+from qiskit_tdesign.execution.run_directory import RunDirectory
 from qiskit_tdesign.execution.samplers import draw_seed, take_shots
 from qiskit_tdesign.execution.tallies import tally
+from qiskit_tdesign.progress import progress
 
 _CHUNK_SHOTS = 2**20
 _CROSS_CHECKED_SHOTS = 500
@@ -27,6 +31,31 @@ class _Outcome(NamedTuple):
     ideal: Floats | None = None
     job_ids: Sequence[str] = ()
     post_selected: bool = False
+
+
+def run_here(experiment: Experiment, run: RunDirectory | None) -> list[dict[int, Counts]]:
+    """Run the patches apart, from where `run` left off. Without a run, return their counts."""
+    total = experiment.num_circuits
+    patches: list[dict[int, Counts]] = []
+    with progress("Running circuits", total * len(experiment.patches)) as advance:
+        for patch in range(len(experiment.patches)):
+            patches.append({})
+            done = run.load_counts(patch) if run else {}
+            run_chunk = chunk_runner(experiment, patch)
+            finished = {row for at, part in done.items() for row in range(at, at + len(part))}
+            advance(len(finished))
+            for chunk in chunks(total, circuits_per_chunk(experiment, patch)):
+                for skip, group in groupby(chunk, finished.__contains__):
+                    if skip:
+                        continue
+                    numbers = list(group)
+                    rows = range(numbers[0], numbers[-1] + 1)
+                    if run is None:
+                        patches[-1][rows.start] = run_chunk(rows)
+                    else:
+                        _keep(run, patch, rows.start, run_chunk(rows))
+                    advance(len(rows))
+    return patches
 
 
 def circuits_per_chunk(experiment: Experiment, patch: int) -> int:
@@ -55,17 +84,32 @@ def chunk_runner(experiment: Experiment, patch: int) -> Callable[[range], Counts
 
     def run(rows: range) -> Counts:
         prepared = experiment.prepare(patch, rows, shortcuts=shortcuts)
-        outcome = _run(device, prepared, experiment.shots, experiment.rng("shots", patch, rows))
-        ideal = outcome.ideal
-        if ideal is None:
+
+        def simulated(records: Sequence[int] = ()) -> Floats | None:
             blocks = placed.workload.shortcuts(rows) if placed.workload.has_shortcuts else None
-            ideal = noiseless_output(blocks or prepared.logical, outcome.records)
+            return noiseless_output(blocks or prepared.logical, records)
+
+        # First where shots may be paid for, so that a failure in it cannot lose them.
+        ahead = not device.simulated and not placed.workload.monitored
+        ideal = simulated() if ahead else None
+        outcome = _run(device, prepared, experiment.shots, experiment.rng("shots", patch, rows))
+        if not ahead:
+            ideal = simulated(outcome.records) if outcome.ideal is None else outcome.ideal
         metadata = experiment.metadata(patch) | {"job_ids": list(outcome.job_ids)}
         if outcome.post_selected:
             metadata["post_selected"] = True
         return Counts(outcome.table, ideal=ideal, qubits=prepared.qubits, metadata=metadata)
 
     return run
+
+
+def _keep(run: RunDirectory, patch: int, start: int, counts: Counts) -> None:
+    try:
+        run.save_counts(patch, start, counts)
+    except TDesignError as error:
+        if not (jobs := ", ".join(counts.metadata["job_ids"])):
+            raise
+        raise TDesignError(f"{error} Those counts are still with the provider: {jobs}.") from error
 
 
 def _run(device: Device, prepared: Prepared, shots: int, rng: np.random.Generator) -> _Outcome:

@@ -5,8 +5,9 @@ from qiskit.circuit import Clbit, Gate, Qubit
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import MAX_QUBITS, check_width
+from qiskit_tdesign.counts.registers import Reading
 from qiskit_tdesign.ensembles.brickwork import RECORD_REGISTER
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.execution.blocks import CHANNELS, RESETS, WAITS, Block, empty_like, no_values
 
 _PRIMITIVES = {*CHANNELS, *RESETS, *WAITS}
@@ -18,14 +19,14 @@ def is_measurement(name: str) -> bool:
 
 
 def split_circuit(
-    circuit: QuantumCircuit, values: Floats | None = None, *, register: str | None = None
+    circuit: QuantumCircuit, values: Floats | None = None, *, register: str | int | None = None
 ) -> Block:
     """Part a circuit from its final measurements. One without any is measured in full.
 
     Args:
         circuit: The circuit, which is left as it is.
         values: Its parameters' values, one row for each circuit that it stands for.
-        register: Take only this register's bits as the outcome, not all finally measured ones.
+        register: The bits to take, as for `load_counts`, in place of all finally measured ones.
     """
     opened = _opened(circuit)
     positions, final = _final_measurements(opened)
@@ -34,7 +35,7 @@ def split_circuit(
         del body.data[position]
     body = _tidied(body)
 
-    bits = opened.clbits if register is None else _register(opened, register)
+    bits = opened.clbits if register is None else _chosen_bits(opened, register)
     measured = [opened.find_bit(final[bit]).index for bit in bits if bit in final]
     if not measured and body.num_clbits:
         raise TDesignError(
@@ -138,9 +139,8 @@ def _tidied(body: QuantumCircuit) -> QuantumCircuit:
     return tidy
 
 
-def _register(circuit: QuantumCircuit, name: str) -> ClassicalRegister:
-    for register in circuit.cregs:
-        if register.name == name:
-            return register
-    names = ", ".join(repr(register.name) for register in circuit.cregs) or "none"
-    raise TDesignError(f"Circuit {circuit.name!r} has no register {name!r}. It has {names}.")
+def _chosen_bits(circuit: QuantumCircuit, register: str | int) -> list[Clbit]:
+    registers = {each.name: each for each in circuit.cregs}
+    with located(f"Circuit {circuit.name!r}"):
+        chosen = Reading(register=register).select({k: len(v) for k, v in registers.items()})
+    return [registers[name][bit] for name, bits in chosen.outcome for bit in bits]

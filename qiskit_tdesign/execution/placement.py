@@ -102,12 +102,6 @@ def _target(device: Device, width: int, size: int) -> Target | None:
     return implied_target(model, basis, device.coupling, width, size)
 
 
-def _num_qubits(device: Device, otherwise: int) -> int:
-    if device.target is not None:
-        return int(device.target.num_qubits or otherwise)
-    return otherwise
-
-
 def _checked_qubits(qubits: Any) -> Chain:
     if isinstance(qubits, str) or not hasattr(qubits, "__iter__"):
         raise TDesignError(
@@ -150,7 +144,7 @@ def _check_runnable(device: Device, workload: Workload, width: int) -> None:
             "StatevectorSampler cannot run mid-circuit measurements, resets or control flow. "
             "Use AerSimulator."
         )
-    most = _num_qubits(device, width)
+    most = getattr(device.target, "num_qubits", None) or width
     if device.simulated:
         most = min(most, MAX_SIMULATED_QUBITS)
     if width > most:

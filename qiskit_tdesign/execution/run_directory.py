@@ -4,6 +4,7 @@ run.json            the request, and the plan of its jobs
 jobs/0000.qpy, .npz one job's circuits, and their angles, flips, qubits and ideal output
 jobs/0000.json      each time that job was sent, and what became of it
 counts/*.json       finished counts, named by their first circuit
+.reported           present once a report on the counts has been handed over
 
 With several patches, patch-00/ and so on each hold a patch's counts/ and a run.json for readers.
 """
@@ -11,26 +12,23 @@ With several patches, patch-00/ and so on each hold a patch's counts/ and a run.
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.counts.data import RUN_FORMAT, Counts
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.storage import Format, PathLike, write_text
+from qiskit_tdesign.execution.records import damaged, read_json, read_record, write_record
+from qiskit_tdesign.storage import Format, PathLike, make_folder, write_text
 
-RUN_FORMAT = Format("run", 1)
-DEFAULT_PARENT = Path("tdesign-runs")
+JOB_FORMAT = Format("job", 1)
 
 _LOCK_SECONDS = 5
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class PlannedJob(BaseModel):
@@ -70,7 +68,7 @@ class RunRecord(BaseModel):
 
 
 class Attempt(BaseModel):
-    """One sending of a job. It is written before the request leaves, and the id after."""
+    """One sending of a job. Its time is written before the request leaves, and its id after."""
 
     tag: str
     time: float
@@ -96,30 +94,23 @@ class RunDirectory:
         folder = folder.parent if folder.name == "run.json" else folder
         if not holds_run(folder):
             raise TDesignError(f"{folder} is not a run directory: it has no run.json.")
-        return cls(folder, _read(folder / "run.json", RunRecord, RUN_FORMAT))
+        return cls(folder, read_record(folder / "run.json", RunRecord, RUN_FORMAT))
 
     @classmethod
     def create(cls, path: Path, record: RunRecord) -> "RunDirectory":
         """Write run.json, which makes `path` a run."""
-        write_text(path / "run.json", json.dumps(RUN_FORMAT.header | record.model_dump(), indent=1))
+        make_folder(path)
+        write_record(path / "run.json", record, RUN_FORMAT)
         return cls(path, record)
-
-    @property
-    def name(self) -> str:
-        """The path for reports, which are shared: without the user's home folder in it."""
-        home = Path.home()
-        inside = home != home.parent and self.path.is_relative_to(home)
-        return str(Path("~", self.path.relative_to(home)) if inside else self.path)
 
     def attempts(self, job: int) -> list[Attempt]:
         """Return each time that a job was sent."""
         file = job_file(self.path, job, ".json")
-        return _read(file, _History).attempts if file.exists() else []
+        return read_record(file, _History, JOB_FORMAT).attempts if file.exists() else []
 
     def save_attempts(self, job: int, attempts: list[Attempt]) -> None:
         """Record each time that a job was sent."""
-        history = _History(attempts=attempts)
-        write_text(job_file(self.path, job, ".json"), history.model_dump_json(indent=1))
+        write_record(job_file(self.path, job, ".json"), _History(attempts=attempts), JOB_FORMAT)
 
     def collected(self, job: int) -> bool:
         """Whether a job's counts are on disk, for every patch."""
@@ -130,6 +121,17 @@ class RunDirectory:
         """Return the jobs without counts, each with its latest attempt if it has one."""
         jobs = (job for job in range(len(self.record.jobs)) if not self.collected(job))
         return {job: next(reversed(self.attempts(job)), None) for job in jobs}
+
+    def lacks_work(self) -> bool:
+        """Whether some circuits have been neither run nor sent."""
+        if self.record.jobs:
+            return not all(each and each.job_id for each in self.outstanding().values())
+        last = self.load_counts(len(self.record.patches) - 1)
+        return sum(map(len, last.values())) < self.record.num_circuits
+
+    def awaits_jobs(self) -> bool:
+        """Whether the service may hold a job that is still to be collected."""
+        return any(each and not each.failure for each in self.outstanding().values())
 
     def save_counts(self, patch: int, start: int, counts: Counts) -> None:
         """Keep the finished counts of the circuits from number `start` on."""
@@ -144,8 +146,14 @@ class RunDirectory:
         """Return a patch's finished counts in order, by their first circuit."""
         files = self._counts_file(patch, 0).parent.glob("*.json")
         starts = sorted(int(file.stem) for file in files if re.fullmatch(r"\d{9}", file.stem))
-        paths = {start: self._counts_file(patch, start) for start in starts}
-        return {start: Counts.from_dict(_json(path), path) for start, path in paths.items()}
+        parts, end = {}, 0
+        for start in starts:
+            file = self._counts_file(patch, start)
+            parts[start] = Counts.from_dict(read_json(file), file)
+            # Circuits that overlap would count twice.
+            if start < end or (end := start + len(parts[start])) > self.record.num_circuits:
+                raise damaged(file)
+        return parts
 
     def _counts_file(self, patch: int, start: int) -> Path:
         folder = self.path / f"patch-{patch:02}" if len(self.record.patches) > 1 else self.path
@@ -164,51 +172,33 @@ def as_path(path: Any) -> Path:
     return Path(path).expanduser()
 
 
+def shareable(folder: Path) -> str:
+    """Return the path for reports, which are shared: without the user's home folder in it."""
+    home = Path.home()
+    inside = home != home.parent and folder.is_relative_to(home)
+    return str(Path("~", folder.relative_to(home)) if inside else folder)
+
+
 def holds_run(folder: Path) -> bool:
     """Whether `folder` has a run.json."""
     return os.path.isfile(folder / "run.json")  # noqa: PTH113  (Path's raises on a long name.)
 
 
-def default_path(backend: str, run_id: str) -> Path:
-    """Return a new run's place when the user names none."""
-    name = re.sub(r"\W+", "_", backend)[:40]
-    return DEFAULT_PARENT / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{name}-{run_id[:6]}"
-
-
-def find_earlier(fingerprint: str, wanted: Callable[[RunDirectory], bool]) -> RunDirectory | None:
-    """Return the latest wanted run of the same request in the default place."""
-    for file in sorted(DEFAULT_PARENT.glob("*/run.json"), reverse=True):
-        try:
-            run = RunDirectory.open(file)
-        except TDesignError:
-            continue
-        if run.record.fingerprint == fingerprint and wanted(run):
-            return run
-    return None
-
-
-def make_folder(folder: Path) -> None:
-    """Create a folder and its parents."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TDesignError(
-            f"Cannot create {folder}: {error.strerror}. Choose another run_dir."
-        ) from error
-
-
 def check_vacant(folder: Path) -> None:
     """Refuse a folder with files in it, other than what a run leaves before its run.json."""
-    if folder.is_dir():
-        for entry in folder.iterdir():
-            ours = entry.name == "jobs" and all(
-                re.fullmatch(r"\d{4,}\.(qpy|npz)|\..*", file.name) for file in entry.glob("*")
+    try:
+        entries = list(folder.iterdir()) if folder.is_dir() else []
+    except OSError as error:
+        raise TDesignError(f"Cannot use {folder}: {error.strerror}.") from error
+    for entry in entries:
+        ours = entry.name == "jobs" and all(
+            re.fullmatch(r"\d{4,}\.(qpy|npz)|\..*", file.name) for file in entry.glob("*")
+        )
+        if not ours and not entry.name.startswith("."):
+            raise TDesignError(
+                f"{folder} already holds other files, such as {entry.name}. Give run_dir a new or "
+                "empty folder."
             )
-            if not ours and not entry.name.startswith("."):
-                raise TDesignError(
-                    f"{folder} already holds other files, such as {entry.name}. Give run_dir a "
-                    "new or empty folder."
-                )
 
 
 @contextmanager
@@ -228,27 +218,3 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _read(file: Path, model: type[Model], kind: Format | None = None) -> Model:
-    record = _json(file)
-    if kind is not None:
-        kind.check(record, file)
-        if "patch" in record:
-            raise TDesignError(f"{file.parent} is one patch of a run. Give the folder above it.")
-    try:
-        return model.model_validate(record)
-    except ValueError as error:
-        raise damaged(file) from error
-
-
-def _json(file: Path) -> Any:
-    try:
-        return json.loads(file.read_bytes())
-    except (OSError, ValueError) as error:
-        raise damaged(file) from error
-
-
-def damaged(file: Path) -> TDesignError:
-    """Return the refusal of a run directory's unreadable file."""
-    return TDesignError(f"{file} is missing or damaged. Restore it from a copy.")

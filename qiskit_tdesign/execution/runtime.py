@@ -194,23 +194,23 @@ def failure_of(handle: Any, status: str) -> str:
 
 def _send_once(run: RunDirectory, job: int, time_limit: int, service: Any, mode: Any) -> None:
     attempts = run.attempts(job)
-    if attempts and attempts[-1].failure is None:
-        if attempts[-1].job_id or _locate(run, job, service, patiently=False):
-            return
-        tag = attempts.pop().tag
-    else:
-        tag = f"td-{run.record.id}-{job}-{len(attempts)}"
+    if attempts and attempts[-1].job_id and attempts[-1].failure is None:
+        return
     pubs = [(pub.circuit, pub.values if pub.values.size else None) for pub in read_pubs(run, job)]
+    if not attempts or attempts[-1].failure:
+        attempts.append(Attempt(tag=f"td-{run.record.id}-{job}-{len(attempts)}", time=0))
+        run.save_attempts(job, attempts)
+    # Even a new tag may be taken: by a copy of this directory, or by a record that was lost.
+    if _locate(run, job, service, patiently=False):
+        return
+    tag = attempts[-1].tag
     sampler = Sampler(mode=mode, options=_options(run, tag, time_limit))
     shots = run.record.shots
     if run.record.patches[0]["options"]["symmetrize_readout"]:
         shots = -(-shots // 2)
 
     for sent in range(1, _SENDINGS + 1):
-        attempts = [
-            *(each for each in attempts if each.tag != tag),
-            Attempt(tag=tag, time=time.time()),
-        ]
+        attempts[-1] = Attempt(tag=tag, time=time.time())
         run.save_attempts(job, attempts)
         try:
             attempts[-1].job_id = sampler.run(pubs, shots=shots).job_id()

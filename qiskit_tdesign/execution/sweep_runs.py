@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import secrets
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from qiskit_tdesign.checks import real_number
+from qiskit_tdesign.checks import check_seconds
 from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
@@ -20,11 +20,21 @@ from qiskit_tdesign.execution import run_directory
 from qiskit_tdesign.execution.costs import paid_seconds
 from qiskit_tdesign.execution.devices import Engine, as_device
 from qiskit_tdesign.execution.experiments import Experiment, Patch, set_up
-from qiskit_tdesign.execution.runs import collect_counts, run_experiment, submit_experiment
+from qiskit_tdesign.execution.records import read_record, write_record
+from qiskit_tdesign.execution.resuming import (
+    DEFAULT_PARENT,
+    announce,
+    carrying_on,
+    default_path,
+    repeat_hint,
+    was_reported,
+)
+from qiskit_tdesign.execution.runs import collect_counts, run_experiment
+from qiskit_tdesign.execution.starting import Request, launch, open_runs
 from qiskit_tdesign.execution.workloads import Circuits, Workload, as_workload
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.seeding import Seed, resolve_seed, stream
-from qiskit_tdesign.storage import Format, PathLike, write_text
+from qiskit_tdesign.storage import Format, PathLike
 
 SWEEP_RUN_FORMAT = Format("sweep-run", 1)
 _RECORD = "sweep-run.json"
@@ -58,7 +68,7 @@ def run_sweep(
     `check` refuses what the analysis would, and returns its options. The rest is as for
     `verify_design`.
     """
-    real_number("max_qpu_seconds", max_qpu_seconds, 0, float("inf"))
+    check_seconds("max_qpu_seconds", max_qpu_seconds)
     device = as_device(backend)
     seed = device.seed if seed is None else seed
     given_seed = None if seed is None else resolve_seed(seed)
@@ -94,25 +104,24 @@ def run_sweep(
 
     if folder is None:
         return _run_in_memory(list(experiments.values())), {"seed": record.seed}
-    shares = _share_budget(experiments, max_qpu_seconds)
-    _write(folder, record)
-    try:
+    _check_budget(list(experiments.values()), max_qpu_seconds)
+    requests = {folder / name: Request(each, options[name]) for name, each in experiments.items()}
+    with run_directory.locked(folder):
+        resuming = (folder / _RECORD).exists()
+        if resuming and _read(folder / _RECORD).seed != record.seed:
+            raise TDesignError(f"Another process has just started a sweep in {folder}.")
+        write_record(folder / _RECORD, record, SWEEP_RUN_FORMAT)
+        runs = open_runs(requests, max_qpu_seconds)
+    if not device.simulated:
+        announce(folder, resuming=resuming)
+    with carrying_on(repeat_hint(folder)):
         # All are submitted before any is awaited, so that they queue together.
-        runs = [
-            submit_experiment(
-                each, max_qpu_seconds=shares[name], run_dir=folder / name, analysis=options[name]
-            )
-            for name, each in experiments.items()
-        ]
+        launch(runs, list(experiments.values()), max_qpu_seconds)
         service = device.backend.service if device.engine is Engine.IBM else None
         counts = [collect_counts(run, service)[0] for run in runs]
-    except TDesignError as error:
-        raise TDesignError(
-            f"{error}\nRepeating the sweep's call resumes it in {folder}."
-        ) from error
-    record.finished = not any(each.metadata.get("partial") for each in counts)
-    _write(folder, record)
-    return counts, {"seed": record.seed, "run_dir": str(folder)}
+        record.finished = not any(each.metadata.get("partial") for each in counts)
+        write_record(folder / _RECORD, record, SWEEP_RUN_FORMAT)
+    return counts, {"seed": record.seed, "run_dir": run_directory.shareable(folder)}
 
 
 def _run_in_memory(experiments: Sequence[Experiment]) -> list[Counts]:
@@ -124,16 +133,14 @@ def _run_in_memory(experiments: Sequence[Experiment]) -> list[Counts]:
     return counts
 
 
-def _share_budget(experiments: Mapping[str, Experiment], seconds: float) -> dict[str, float]:
-    estimates = {name: paid_seconds(experiment) for name, experiment in experiments.items()}
-    total = sum(estimates.values())
+def _check_budget(experiments: Sequence[Experiment], seconds: float) -> None:
+    total = sum(map(paid_seconds, experiments))
     if total > seconds:
         raise TDesignError(
-            f"The sweep's {len(estimates)} values would take about {total:,} s of QPU time in all, "
-            f"over max_qpu_seconds={seconds:g}. Nothing was submitted. Use fewer values, circuits "
-            "or shots, or raise max_qpu_seconds."
+            f"The sweep's {len(experiments)} values would take about {total:,} s of QPU time in "
+            f"all, over max_qpu_seconds={seconds:g}. Nothing was submitted. Use fewer values, "
+            "circuits or shots, or raise max_qpu_seconds."
         )
-    return {name: seconds * each / total if each else 0 for name, each in estimates.items()}
 
 
 def _fingerprint(sources: Mapping[str, Ensemble | Workload], asked: list[Any]) -> str:
@@ -147,14 +154,15 @@ def _fingerprint(sources: Mapping[str, Ensemble | Workload], asked: list[Any]) -
 def _find_folder(run_dir: PathLike | None, backend: str, new: _Record) -> tuple[Path, _Record]:
     """Return the sweep's folder, with its earlier record if this call resumes it."""
     if run_dir is None:
-        for file in sorted(run_directory.DEFAULT_PARENT.glob(f"*/{_RECORD}"), reverse=True):
+        for file in sorted(DEFAULT_PARENT.glob(f"*/{_RECORD}"), reverse=True):
             with suppress(TDesignError):
                 earlier = _read(file)
-                if earlier.fingerprint == new.fingerprint and not earlier.finished:
+                over = earlier.finished and was_reported(file.parent)
+                if earlier.fingerprint == new.fingerprint and not over:
                     return file.parent, earlier
-        return run_directory.default_path(backend, secrets.token_hex(3)), new
+        return default_path(backend), new
     folder = run_directory.as_path(run_dir)
-    if not (folder / _RECORD).is_file():
+    if not os.path.isfile(folder / _RECORD):  # noqa: PTH113  (Path's raises if unreadable.)
         run_directory.check_vacant(folder)
         return folder, new
     earlier = _read(folder / _RECORD)
@@ -167,14 +175,4 @@ def _find_folder(run_dir: PathLike | None, backend: str, new: _Record) -> tuple[
 
 
 def _read(file: Path) -> _Record:
-    try:
-        record = json.loads(file.read_bytes())
-        SWEEP_RUN_FORMAT.check(record, file)
-        return _Record.model_validate(record)
-    except (OSError, ValueError) as error:
-        raise run_directory.damaged(file) from error
-
-
-def _write(folder: Path, record: _Record) -> None:
-    run_directory.make_folder(folder)
-    write_text(folder / _RECORD, json.dumps(SWEEP_RUN_FORMAT.header | record.model_dump()))
+    return read_record(file, _Record, SWEEP_RUN_FORMAT)

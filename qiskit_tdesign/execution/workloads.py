@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterExpression
 from qiskit.quantum_info import Statevector
 from qiskit_aer.library import SetStatevector
 
@@ -131,7 +133,7 @@ class _Sampled(Workload):
         return hashlib.sha256(repr((self.metadata, self._sample.indices)).encode()).hexdigest()
 
 
-def as_workload(circuits: Circuits | Workload, *, register: str | None = None) -> Workload:
+def as_workload(circuits: Circuits | Workload, *, register: str | int | None = None) -> Workload:
     """Check a sample, a list of circuits, or a parameterised circuit and its values."""
     if isinstance(circuits, Workload):
         return circuits
@@ -154,7 +156,7 @@ def as_workload(circuits: Circuits | Workload, *, register: str | None = None) -
     return _Listed(_checked_list(listed, register))
 
 
-def _checked_list(circuits: list[Any], register: str | None) -> list[Block]:
+def _checked_list(circuits: list[Any], register: str | int | None) -> list[Block]:
     blocks: list[Block] = []
     for number, circuit in enumerate(circuits):
         if not isinstance(circuit, QuantumCircuit):
@@ -241,10 +243,14 @@ def _outline(circuit: QuantumCircuit) -> list[Any]:
     for each in circuit.data:
         outline.append([places[bit] for bit in each.qubits + each.clbits])
         operation = None if each.is_standard_gate() else each.operation
+        # A matrix or a state says it all, but a name and angles may stand for any gates.
+        angles_only = operation is not None and all(
+            isinstance(setting, Real | ParameterExpression) for setting in each.params
+        )
         if each.is_control_flow():
             outline += [each.name, str(getattr(operation, "condition", ""))]
             outline += map(_outline, each.operation.blocks)
-        elif not each.params and getattr(operation, "definition", None) is not None:
+        elif angles_only and getattr(operation, "definition", None) is not None:
             outline.append(_outline(each.operation.definition))
         else:
             settings = [*each.params, getattr(operation, "tableau", "")]

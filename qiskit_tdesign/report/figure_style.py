@@ -4,8 +4,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qiskit_tdesign.report.text import printable
 from qiskit_tdesign.statistics.verdict import Verdict
+from qiskit_tdesign.terminal import printable
 
 # Told apart with any common colour blindness, and each goes with a shape or a word too.
 BLUE, ORANGE, RED, GREY, PALE = "#2563a8", "#d9730d", "#b42318", "#667085", "#98a2b3"

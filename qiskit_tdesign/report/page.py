@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from qiskit_tdesign.report.text import caveats, headline, interval, printable, summary_rows
+from qiskit_tdesign.report.text import caveats, headline, interval, summary_rows
 from qiskit_tdesign.statistics.haar import MAX_ORDER, ORDERS
 from qiskit_tdesign.statistics.verdict import Verdict
+from qiskit_tdesign.terminal import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

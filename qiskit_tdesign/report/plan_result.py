@@ -4,8 +4,9 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from qiskit_tdesign.report.text import lay_out, printable
+from qiskit_tdesign.report.text import lay_out
 from qiskit_tdesign.storage import Format
+from qiskit_tdesign.terminal import printable
 
 PLAN_FORMAT = Format("plan", 1)
 
@@ -24,11 +25,12 @@ class Plan:
         jobs: The jobs that the run is split into.
         executions: Circuits × shots.
         max_qpu_seconds: The budget to compare with, or None for no limit.
-        expected_fidelity: By the backend's own error rates, or None if it reports none.
+        expected_fidelity: As given, or else by the backend's error rates if it reports any.
         alpha: The false-alarm rate.
         tolerance: The resolution promised, if that was a goal.
         fidelity_loss: The loss that will be detected, if that was a goal.
         power: How often it will be.
+        symmetrize_readout: Whether the run is to symmetrise the readout.
     """
 
     backend: str
@@ -45,11 +47,22 @@ class Plan:
     tolerance: float | None
     fidelity_loss: float | None
     power: float | None
+    symmetrize_readout: bool
 
     @property
     def within_budget(self) -> bool:
         """Whether `verify_design` would accept the run at `max_qpu_seconds`."""
         return self.max_qpu_seconds is None or self.qpu_seconds <= self.max_qpu_seconds
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments with which `verify_design` keeps the promise, beside the circuits."""
+        settings = {"shots": self.shots, "qubits": list(self.qubits), "alpha": self.alpha}
+        return (
+            settings
+            | ({} if self.tolerance is None else {"tolerance": self.tolerance})
+            | ({"symmetrize_readout": True} if self.symmetrize_readout else {})
+        )
 
     def to_json(self) -> str:
         """Return the plan as versioned JSON."""
@@ -66,11 +79,16 @@ class Plan:
             )
         rows = [
             ("Goal", f"{' and '.join(goals)} (alpha {self.alpha:g})"),
-            ("Qubits", f"{', '.join(map(str, self.qubits))} of {printable(self.backend)}"),
-            ("Jobs", f"{self.jobs:,}, with {self.executions:,} executions in all"),
+            (
+                "Jobs",
+                f"{self.jobs:,}, with {self.executions:,} executions on {printable(self.backend)}",
+            ),
         ]
+        fidelity = "none is reported, so no noise is allowed for; give one if there is any"
         if self.expected_fidelity is not None:
-            rows.append(("Fidelity", f"{self.expected_fidelity:.3g} by the reported error rates"))
+            fidelity = f"{self.expected_fidelity:.3g} expected"
+        settings = ", ".join(f"{name}={value}" for name, value in self.settings.items())
+        rows += [("Fidelity", fidelity), ("Run it with", settings)]
         notes = []
         if not self.within_budget:
             notes.append(

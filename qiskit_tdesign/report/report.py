@@ -1,14 +1,17 @@
 """The answer, with the data and provenance behind it."""
 
-from dataclasses import asdict, dataclass, fields, is_dataclass
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from itertools import product
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from qiskit_tdesign.checks import whole_number
+from qiskit_tdesign.checks import check_levels, real_number, whole_number
 from qiskit_tdesign.counts.data import Counts
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.counts.metadata import checked_metadata
+from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.report.result import Result
 from qiskit_tdesign.report.text import advise, summarise
-from qiskit_tdesign.statistics.haar import MAX_ORDER
+from qiskit_tdesign.statistics.causes import Cause
+from qiskit_tdesign.statistics.haar import MAX_ORDER, ORDERS
 from qiskit_tdesign.statistics.moments import Moment
 from qiskit_tdesign.statistics.verdict import Findings, Verdict
 from qiskit_tdesign.storage import Format
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class _Scored(Findings):
     """The part of a report that is plain values."""
+
+    __pydantic_config__: ClassVar[dict[str, bool]] = {"allow_inf_nan": False}
 
     p_rc: float
     p_rc_std: float
@@ -78,12 +83,13 @@ class Report(_Scored, Result):
     def meets_order(self, order: int) -> bool:
         """Whether every order up to `order` is both resolved and not found off.
 
-        Only `haar_like` meets order 4, and `wrong_circuit` meets none.
+        Only `haar_like` meets order 4, and the counts of other circuits than those sent meet none.
         """
         if whole_number("The order", order, 1, MAX_ORDER) == MAX_ORDER:
             return self.verdict is Verdict.HAAR_LIKE
         reached = min(self.design_order, self.resolved_order)
-        return order <= reached and self.verdict is not Verdict.WRONG_CIRCUIT
+        wrong = Cause.WRONG_CIRCUIT in self.causes and self.verdict is not Verdict.HAAR_LIKE
+        return order <= reached and not wrong
 
     def _fields(self) -> dict[str, Any]:
         return {
@@ -105,10 +111,21 @@ class Report(_Scored, Result):
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
             raise TDesignError(f"The report is damaged at {place}: {first['msg']}.") from error
+        counts = Counts.from_dict(record["counts"], "The report's counts")
+        with located("The report is damaged"):
+            check_levels(scored.alpha, scored.tolerance)
+            for name in ("p_value", "p_rc", "p_rc_std", "p_rc_accuracy"):
+                real_number(name, getattr(scored, name), 0, 1)
+            for name in ("design_order", "resolved_order"):
+                whole_number(name, getattr(scored, name), 0, MAX_ORDER)
+            metadata = checked_metadata(scored.metadata, len(counts))
+        wanted = product(ORDERS, [None, *range(1, counts.num_qubits + 1)])
+        if {(each.order, each.weight) for each in scored.moments} != set(wanted):
+            raise ValueError("it needs a moment for each order and weight")
         ideal = record.get("ideal")
         return cls(
-            **vars(scored),
-            counts=Counts.from_dict(record["counts"], "The report's counts"),
+            **vars(replace(scored, metadata=metadata)),
+            counts=counts,
             ideal=None if ideal is None else cls.from_dict(ideal),
         )
 

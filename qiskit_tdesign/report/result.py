@@ -43,9 +43,11 @@ class Result(ABC):
         """Read what `to_dict` wrote."""
         cls.FORMAT.check(record, "The text")
         try:
-            return cls._from_fields(record)
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
+            loaded = cls._from_fields(record)
+            str(loaded)  # Figures that do not fit together fail here, and not in use.
+        except (LookupError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
             raise cls._unreadable(error) from error
+        return loaded
 
     def to_json(self) -> str:
         """Return everything, counts included, as versioned JSON."""

@@ -1,9 +1,11 @@
 """The result of a survey: one report for each patch of a chip, the best first."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from qiskit_tdesign.counts.metadata import shared_metadata
 from qiskit_tdesign.report.report import Report
 from qiskit_tdesign.report.result import Result
 from qiskit_tdesign.report.survey_text import tabulate
@@ -57,11 +59,7 @@ class Survey(Result):
     @property
     def metadata(self) -> dict[str, Any]:
         """The provenance that all patches share."""
-        return {
-            key: value
-            for key, value in self.reports[0].metadata.items()
-            if all(report.metadata.get(key) == value for report in self.reports)
-        }
+        return shared_metadata([report.metadata for report in self.reports])
 
     def _fields(self) -> dict[str, Any]:
         return {
@@ -74,8 +72,14 @@ class Survey(Result):
     @classmethod
     def _from_fields(cls, record: dict[str, Any]) -> Self:
         loaded = cls.of(map(Report.from_dict, record["reports"]), record)
-        if not loaded.qubits_covered:
-            raise ValueError("it has no patches")
+        if not loaded.reports or not all(loaded.ranking):
+            raise ValueError("it needs patches, each with its qubits")
+        suspects = [report.suspect_qubits for report in loaded.reports]
+        named = [q for group in (*loaded.ranking, *loaded.couplers, *suspects) for q in group]
+        if not all(type(qubit) is int and 0 <= qubit < len(loaded.positions) for qubit in named):
+            raise ValueError("it names qubits that the chip lacks")
+        if not all(math.isfinite(each) for position in loaded.positions for each in position):
+            raise ValueError("its positions must be finite")
         return loaded
 
     def to_html(self) -> str:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from qiskit_tdesign.report.report import Report
-from qiskit_tdesign.report.text import align, interval, lay_out, summary_rows
+from qiskit_tdesign.report.text import PARTIAL_NOTE, align, interval, lay_out, summary_rows
 
 if TYPE_CHECKING:
     from qiskit_tdesign.report.survey_result import Survey
@@ -32,8 +32,7 @@ def describe_data(survey: "Survey") -> str:
 
 def survey_notes(survey: "Survey") -> list[str]:
     """Return what a reader must know before using the ranking."""
-    partial = any(report.partial for report in survey.reports)
-    return ["Partial result: some of the run's circuits are missing."] if partial else []
+    return [PARTIAL_NOTE] if any(report.partial for report in survey.reports) else []
 
 
 def table_rows(survey: "Survey") -> list[list[str]]:

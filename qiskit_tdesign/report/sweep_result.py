@@ -1,8 +1,10 @@
 """The result of a sweep: one report for each value of a parameter."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from qiskit_tdesign.counts.metadata import checked_metadata
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.report.report import Report
 from qiskit_tdesign.report.result import Result
@@ -92,7 +94,10 @@ class Sweep(Result):
         values, reports = record["values"], tuple(map(Report.from_dict, record["reports"]))
         if not 0 < len(reports) == len(values) or values != sorted(set(map(float, values))):
             raise ValueError("it needs one report for each of its rising values")
-        return cls(str(record["parameter"]), tuple(values), reports, dict(record["metadata"]))
+        if not all(map(math.isfinite, values)):
+            raise ValueError("its values must be finite")
+        metadata = checked_metadata(record["metadata"], 0)
+        return cls(str(record["parameter"]), tuple(values), reports, metadata)
 
     def to_html(self) -> str:
         """Return one self-contained page."""

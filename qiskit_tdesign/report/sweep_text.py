@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from qiskit_tdesign.report.report import Report
 from qiskit_tdesign.report.sweep_stretch import Stretch
-from qiskit_tdesign.report.text import align, printable
+from qiskit_tdesign.report.text import align, p_value
 from qiskit_tdesign.statistics.verdict import Verdict
+from qiskit_tdesign.terminal import printable
 
 if TYPE_CHECKING:
     from qiskit_tdesign.report.sweep_result import Sweep
@@ -86,7 +87,7 @@ def _cells(report: Report, noisy: bool) -> dict[str, str]:
     return {
         "verdict": report.verdict,
         **({"up to noise": report.verdict_up_to_noise} if noisy else {}),
-        "p-value": "< 1e-12" if report.p_value < 1e-12 else f"{report.p_value:.2g}",
+        "p-value": p_value(report),
         "order": str(report.design_order),
         "P_RC": f"{report.p_rc:.2f} ± {report.p_rc_std:.2f}",
         **ratios,

@@ -4,11 +4,14 @@ import math
 import textwrap
 from typing import TYPE_CHECKING
 
+from qiskit_tdesign.checks import MAX_TABLE_CELLS
+from qiskit_tdesign.counts.metadata import LEANING
 from qiskit_tdesign.statistics.causes import Cause
 from qiskit_tdesign.statistics.estimate import Estimate
 from qiskit_tdesign.statistics.haar import MAX_ORDER
 from qiskit_tdesign.statistics.resolution import circuits_to_resolve
 from qiskit_tdesign.statistics.verdict import Blame, Verdict
+from qiskit_tdesign.terminal import printable
 
 if TYPE_CHECKING:
     from qiskit_tdesign.report.report import Report
@@ -18,6 +21,7 @@ _LABEL_WIDTH = 16
 # Under this accuracy, P_RC cannot speak against a 3-design.
 _TELLING_ACCURACY = 0.95
 
+PARTIAL_NOTE = "Partial result: some of the run's circuits are missing."
 CAUSE_WORDS = {
     Cause.TOO_SHALLOW: "the circuits do not scramble enough",
     Cause.DECOHERED: "the output is flatter than Haar's",
@@ -33,21 +37,24 @@ _BLAME_WORDS = {
 }
 # The first cause present gives the advice, so the more basic faults come first.
 _REMEDIES = {
-    Cause.NO_VARIATION: "Draw each circuit afresh: check that their seeds or parameters differ.",
-    Cause.TOO_SHALLOW: "Make the circuits deeper.",
-    Cause.CLIFFORD_LIKE: "Add non-Clifford gates that differ between circuits.",
+    Cause.NO_VARIATION: "Draw each circuit afresh: check that their seeds or parameters differ",
+    Cause.TOO_SHALLOW: (
+        "Make the circuits deeper, unless real-valued gates, a symmetry or mid-circuit "
+        "measurements are what holds them back"
+    ),
+    Cause.CLIFFORD_LIKE: "Add non-Clifford gates that differ between circuits, or more depth",
     Cause.WRONG_CIRCUIT: (
         "Check that these counts belong to these circuits, in this order and bit order; if they "
-        "do, the gates have coherent errors and need calibrating."
+        "do, look for coherent gate errors or very strong relaxation"
     ),
-    Cause.DECOHERED: "Use fewer gates or better qubits, to lose less contrast to noise.",
-    Cause.BIASED: "Run with symmetrised readout, which cancels a readout bias.",
+    Cause.DECOHERED: "Use fewer gates or better qubits, to lose less contrast to noise",
+    Cause.BIASED: "Run with symmetrised readout, which cancels a readout bias",
 }
-
-
-def printable(text: object) -> str:
-    """Return `text` with control characters spelled out, so that it cannot drive a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+_STUCK_REMEDY = (
+    "The circuits differ and the output does not, so look for stale results or stuck qubits"
+)
+# Fewer repeats than this share of the circuits are unlikely to be what failed them.
+_TELLING_REPEATS = 0.1
 
 
 def headline(report: "Report") -> str:
@@ -55,7 +62,12 @@ def headline(report: "Report") -> str:
     if report.verdict is Verdict.HAAR_LIKE:
         return (
             f"Haar-like: no departure found up to order {MAX_ORDER}, at a resolution of "
-            f"{100 * report.tolerance:g}%."
+            f"{100 * report.tolerance:g}%"
+            + (
+                ", though the output is not quite that of the circuits sent."
+                if report.causes
+                else "."
+            )
         )
     if report.verdict is Verdict.INCONCLUSIVE:
         return "Inconclusive: no departure found, but the data are too thin to show one."
@@ -67,32 +79,41 @@ def headline(report: "Report") -> str:
 
 def advise(report: "Report") -> str:
     """Return one sentence on what to change."""
-    circuits_at_fault = report.blame in (Blame.CIRCUITS, Blame.BOTH)
-    if report.suspect_qubits and not circuits_at_fault:
-        return f"Avoid qubit {report.suspect_qubits[0]}, which is clearly worse than the others."
-    causes = report.causes
-    if circuits_at_fault and report.ideal:
+    if report.suspect_qubits:
+        avoid = f"void qubit {report.suspect_qubits[0]}, at or beside which the errors are worst."
+        return f"A{avoid}" if report.blame is not Blame.BOTH else f"{_remedy(report)}; and a{avoid}"
+    return f"{_remedy(report)}."
+
+
+def _remedy(report: "Report") -> str:
+    causes = set(report.causes)
+    if report.blame in (Blame.CIRCUITS, Blame.BOTH) and report.ideal:
+        if report.repeated_circuits > _TELLING_REPEATS * report.num_circuits:
+            return (
+                f"Run each circuit once: {report.repeated_circuits:,} of them repeat another, and "
+                "repeats alone look like a departure from Haar"
+            )
         # Flat or biased output is the circuits' own doing if it is there without noise.
-        causes = tuple(set(report.ideal.causes or causes) - {Cause.DECOHERED, Cause.BIASED})
-        causes = causes or (Cause.TOO_SHALLOW,)
+        causes = set(report.ideal.causes or causes) - {Cause.DECOHERED, Cause.BIASED}
+        causes = causes or {Cause.TOO_SHALLOW}
+    elif report.ideal and Cause.NO_VARIATION in causes:
+        return _STUCK_REMEDY
     for cause, remedy in _REMEDIES.items():
         if cause in causes:
             return remedy
     if report.verdict is Verdict.INCONCLUSIVE:
         return _more_data(report)
     if report.verdict is Verdict.NOT_HAAR:
-        return "Run more circuits, to confirm the departure and name its cause."
-    return "Nothing needs changing at this resolution."
+        return "Run more circuits, to confirm the departure and name its cause"
+    return "Nothing needs changing at this resolution"
 
 
 def caveats(report: "Report") -> list[str]:
     """Return what a reader must know before quoting the verdict."""
-    notes = ["Partial result: some of the run's circuits are missing."] if report.partial else []
+    notes = [PARTIAL_NOTE] if report.partial else []
     if dropped := report.metadata.get("dropped_circuits"):
-        notes.append(
-            f"Post-selection left {len(dropped):,} of the circuits too few shots to use, so the "
-            "rest lean towards likely measurement records."
-        )
+        thin = f"{len(dropped):,} of the circuits too few shots to use"
+        notes.append(f"Post-selection left {thin}, {LEANING}")
     notes.extend(map(printable, report.metadata.get("notes", ())))
     if report.verdict in (Verdict.HAAR_LIKE, Verdict.INCONCLUSIVE):
         if report.p_rc_accuracy < _TELLING_ACCURACY or report.p_rc > 0.5:
@@ -107,7 +128,7 @@ def summary_rows(report: "Report") -> list[tuple[str, str]]:
     fidelities = {"cross-entropy": report.xeb_fidelity, "purity": report.purity_fidelity}
     rows = {
         "Data": report.counts.describe_budget() + (f" on {printable(backend)}" if backend else ""),
-        "Verdict": f"{report.verdict} (p {_p_value(report.p_value)}, alpha {report.alpha:g})",
+        "Verdict": f"{report.verdict} (p {p_value(report, '= ')}, alpha {report.alpha:g})",
         "Causes": ", ".join(report.causes),
         "Design order": _design_order(report),
         "P_RC": (
@@ -115,7 +136,7 @@ def summary_rows(report: "Report") -> list[tuple[str, str]]:
             f"{report.p_rc_accuracy:.2f})"
         ),
         "Up to noise": report.verdict_up_to_noise if report.verdict is Verdict.NOT_HAAR else "",
-        "At fault": _BLAME_WORDS[report.blame] if report.blame else "",
+        "At fault": _blame(report),
         "Suspect qubits": ", ".join(map(str, report.suspect_qubits)),
         "Fidelity": ", ".join(
             f"{name} {interval(each)}" for name, each in fidelities.items() if each
@@ -160,15 +181,25 @@ def interval(estimate: Estimate) -> str:
     return f"{estimate.value:.3f} ± {half_width:.3f}"
 
 
+def p_value(report: "Report", equals: str = "") -> str:
+    """Return the p-value after `equals`, or a bound where the tails are not accurate enough."""
+    return "< 1e-12" if report.p_value < 1e-12 else f"{equals}{report.p_value:.2g}"
+
+
+def _blame(report: "Report") -> str:
+    if (
+        report.blame is Blame.DEVICE
+        and report.ideal
+        and report.ideal.verdict is Verdict.INCONCLUSIVE
+    ):
+        return "the device; the circuits are too few to be cleared"
+    return _BLAME_WORDS[report.blame] if report.blame else ""
+
+
 def _moment_ratio(report: "Report", order: int) -> str:
     moment = report.moment(order)
     ratios = (each / moment.haar for each in (moment.estimate, moment.low, moment.high))
     return f"order {order}: {interval(Estimate(*ratios))}"
-
-
-def _p_value(p_value: float) -> str:
-    # The tails are not accurate enough for smaller figures to be quoted.
-    return "< 1e-12" if p_value < 1e-12 else f"= {p_value:.2g}"
 
 
 def _design_order(report: "Report") -> str:
@@ -181,11 +212,11 @@ def _design_order(report: "Report") -> str:
 
 
 def _more_data(report: "Report") -> str:
-    advice = f"Run {report.circuits_needed:,} circuits at these shots"
     shots = 10 ** math.ceil(math.log10(4 * 2**report.num_qubits))
     *_, fewer = circuits_to_resolve(
         report.num_qubits, shots, alpha=report.alpha, tolerance=report.tolerance
     )
-    if 2 * fewer < report.circuits_needed:
-        advice += f", or {fewer:,} at {shots:,} shots"
-    return advice + "."
+    as_now = f"Run {report.circuits_needed:,} circuits at these shots"
+    if report.circuits_needed > MAX_TABLE_CELLS >> report.num_qubits:
+        return f"Take more shots: {fewer:,} circuits at {shots:,} shots would do"
+    return as_now + f", or {fewer:,} at {shots:,} shots" * (2 * fewer < report.circuits_needed)

@@ -3,11 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, qasm2, qasm3, qpy
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, qasm2, qasm3, qpy
 from qiskit.circuit.library import efficient_su2
 from qiskit_aer import AerSimulator
 
 from qiskit_tdesign import LRC, Report, load_counts, verify_design
+from qiskit_tdesign.execution.ideal import ideal_probabilities
 
 LRC_OPTIONS = ["--ensemble", "lrc", "--qubits", 3, "--depth", 4, "--circuits", 8]
 
@@ -116,3 +117,17 @@ def test_a_failure_to_open_an_account_repeats_nothing_that_the_client_said(comma
     monkeypatch.setattr("qiskit_ibm_runtime.QiskitRuntimeService", refuse)
     status, _, err = command("verify", *LRC_OPTIONS, "--backend", "ibm_fez")
     assert (status, "save_account" in err, "s3cret" in err) == (2, True, False)
+
+
+def test_analyze_takes_the_same_register_of_counts_and_circuits(command):
+    first, second = ClassicalRegister(2, "a"), ClassicalRegister(2, "b")
+    circuit = QuantumCircuit(QuantumRegister(4), first, second)
+    circuit.x([1, 2])
+    circuit.measure(range(4), range(4))
+    Path("circuit.qasm").write_text(qasm2.dumps(circuit))
+    Path("result.json").write_text(json.dumps(AerSimulator().run(circuit).result().to_dict()))
+    line = ["analyze", "result.json", "--circuits", "circuit.qasm", "--json", "--register"]
+    counts = Report.from_json(command(*line, "b").out).counts
+    assert counts.table.argmax() == counts.ideal.argmax() == 0b01
+    for register, outcome in ("b,a", 0b1001), (0, 0b10), ("a[1:2],b", 0b011):
+        assert ideal_probabilities([circuit], register=register).argmax() == outcome

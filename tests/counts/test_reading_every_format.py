@@ -16,7 +16,6 @@ from qiskit_ibm_runtime.decoders.executor_sampler.post_processor_v0_1 import (
 
 from qiskit_tdesign import Counts, TDesignError, load_counts
 from qiskit_tdesign.counts.convert import as_counts
-from qiskit_tdesign.counts.shots import bit_array_table
 from tests.counts import formats
 from tests.counts.formats import NEED_WIDTH, WRITERS, save, save_csv, save_json
 
@@ -82,7 +81,7 @@ def test_an_array_pub_is_one_circuit_for_each_entry(tmp_path):
 
 def test_padding_bits_of_a_bit_array_are_not_outcomes():
     bits = BitArray(np.array([[0xFE, 0x01]] * 4, np.uint8), 9)
-    assert bit_array_table(bits)[0, 1] == 4
+    assert as_counts(bits).table[0, 1] == 4
 
 
 def test_twirled_executor_results_read_as_the_sampler_reads_them(tmp_path):
