@@ -13,14 +13,9 @@ ensemble = LRC(4, depth=16)
 planned = plan(backend, ensemble, max_qpu_seconds=BUDGET_SECONDS, symmetrize_readout=True)
 print(planned, end="\n\n")
 
+circuits = ensemble.sample(planned.num_circuits, seed=1)
 report = verify_design(
-    backend,
-    ensemble.sample(planned.num_circuits, seed=1),
-    shots=planned.shots,
-    qubits=planned.qubits,
-    max_qpu_seconds=BUDGET_SECONDS,
-    symmetrize_readout=True,
-    seed=1,
+    backend, circuits, **planned.settings, max_qpu_seconds=BUDGET_SECONDS, seed=1
 )
 print(report)
 report.save("chip-report.html")

@@ -76,6 +76,16 @@ def test_a_qubit_with_bad_readout_is_named_and_no_other(volume_circuits, routed,
     assert "wrong_circuit" not in report.causes
 
 
+@pytest.mark.parametrize("routed", [False, True], ids=["brickwork", "quantum volume"])
+def test_a_qubit_with_bad_gates_is_the_first_suspect(volume_circuits, routed):
+    backend = line_of_qubits(())
+    backend.options.noise_model.add_quantum_error(depolarizing_error(0.04, 1), "sx", [5], False)
+    circuits = volume_circuits if routed else LRC(4, 10).sample(150, seed=1)
+    report = verify_design(backend, circuits, qubits=CHAIN, seed=1)
+    assert report.suspect_qubits[:1] == (5,)
+    assert "void qubit 5" in report.advice
+
+
 def test_a_survey_costs_one_patch_and_gives_each_patch_its_own_counts(service, tmp_path):  # noqa: F811
     service.chip = FakeGuadalupeV2()
     ensemble = LRC(3, 3)

@@ -71,3 +71,11 @@ def test_the_cost_and_fidelity_are_the_backends(fez):
 def test_a_goal_that_cannot_be_planned_is_refused(circuits, options, cause):
     with pytest.raises(TDesignError, match=cause):
         plan(AerSimulator(), circuits, **options)
+
+
+def test_a_plans_settings_carry_its_promise_to_the_run():
+    ensemble = LRC(3, 20)
+    planned = plan(AerSimulator(), ensemble, tolerance=0.3, alpha=0.001)
+    circuits = ensemble.sample(planned.num_circuits, seed=0)
+    assert verify_design(AerSimulator(), circuits, **planned.settings, seed=0).meets_order(4)
+    assert plan(AerSimulator(), ensemble, tolerance=0.3, fidelity=0.2).shots > planned.shots

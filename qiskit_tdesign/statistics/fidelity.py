@@ -10,6 +10,9 @@ _LEAST_SIGNAL = 1e-6
 # Gaps in fidelity that incoherent noise can leave, by bias and by uneven damping.
 _INCOHERENT_GAP = 0.02
 _UNEXPLAINED_GAP = 0.15
+# Deep in the noise, what is left of the output is mostly errors, whatever the gates.
+_FAINT_PURITY = 0.08
+_LEAST_EXPLAINED_SHARE = 0.3
 # Past this mean z a qubit is stuck, and copies other subsets' z into the subsets that hold it.
 _STUCK_BIAS = 0.5
 
@@ -28,6 +31,14 @@ def purity_fidelity(overlap: Overlap, alpha: float) -> Estimate | None:
     return from_influence(*ratio(overlap.measured[:, 0], overlap.noiseless[:, 0]), alpha).root()
 
 
+def explained_share(overlap: Overlap, xeb: Estimate | None, purity: Estimate | None) -> float:
+    """Return the most of the purity fidelity that a contrast and offset per subset can explain."""
+    if xeb is None or purity is None or purity.low <= 0:
+        return 1.0
+    explained = np.sqrt(overlap.explained / overlap.noiseless[:, 0].sum()) + xeb.high - xeb.value
+    return float(explained / purity.low)
+
+
 def is_wrong_circuit(overlap: Overlap, xeb: Estimate | None, purity: Estimate | None) -> bool:
     """Whether the output has structure that the circuits sent do not account for.
 
@@ -40,12 +51,12 @@ def is_wrong_circuit(overlap: Overlap, xeb: Estimate | None, purity: Estimate | 
     bias = overlap.weights @ (overlap.qubit_z - xeb.value * overlap.noiseless_qubit_z)
     if np.abs(bias).max() > _STUCK_BIAS:
         return False
-    noiseless = overlap.noiseless[:, 0].sum()
-    from_bias = (np.prod(1 + bias**2) - 1) / noiseless
-    explained = np.sqrt(overlap.explained / noiseless) + xeb.high - xeb.value
+    from_bias = (np.prod(1 + bias**2) - 1) / overlap.noiseless[:, 0].sum()
+    share = explained_share(overlap, xeb, purity)
     return bool(
         purity.low**2 - from_bias - xeb.high > _INCOHERENT_GAP
-        or purity.low - explained > _UNEXPLAINED_GAP
+        or purity.low * (1 - share) > _UNEXPLAINED_GAP
+        or (purity.low > _FAINT_PURITY and share < _LEAST_EXPLAINED_SHARE)
     )
 
 

@@ -25,6 +25,10 @@ class Kurtosis:
     ratio: Estimate | None
     p_value: float
 
+    def resolves(self, tolerance: float) -> bool:
+        """Whether the ratio is known to within `tolerance`."""
+        return self.ratio is not None and self.ratio.high - self.ratio.value <= tolerance
+
 
 def measure_kurtosis(counts: Counts, alpha: float) -> Kurtosis:
     """Compare each subset's fourth moment with the square of its own second."""

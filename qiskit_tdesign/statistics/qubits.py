@@ -1,6 +1,7 @@
 """Bias and lost contrast, qubit by physical qubit."""
 
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.statistics.estimate import Estimate, from_influence, ratio
 from qiskit_tdesign.statistics.overlap import Overlap
 
-# How much worse than the median qubit a suspect must clearly be.
-_SUSPECT_CONTRAST_GAP = 0.05
+# How much worse than the median of the others a suspect must be.
+_SUSPECT_CONTRAST_GAP = 0.02
 _SUSPECT_BIAS_GAP = 0.03
+# The median is noisy too, and the worst of several qubits is picked.
+_INTERVAL_WIDENING = 1.3
 # The subsets without a qubit are its yardstick, and must stand this many errors above zero.
 _LEAST_YARDSTICK_SCORE = 5
 
@@ -47,18 +50,34 @@ def view_qubits(
 
 
 def find_suspects(views: tuple[QubitView, ...]) -> tuple[int, ...]:
-    """Return the qubits that are clearly worse than the median one, the worst first."""
-    contrasts = [view.contrast.value for view in views if view.contrast]
-    usual_contrast = min(1.0, np.median(contrasts)) if contrasts else 0.0
-    usual_bias = np.median([abs(view.bias.value) for view in views]) if views else 0.0
+    """Return the qubits that are clearly worse than the others, the worst first."""
+    gaps = {
+        view.qubit: max(_bias_gap(view, others), _contrast_gap(view, others))
+        for view in views
+        if (others := [other for other in views if other is not view])
+    }
+    # Gates spread a bad qubit's errors, so its neighbours look somewhat worse as well.
+    least = max(gaps.values(), default=0) / 2
+    return tuple(sorted((q for q in gaps if gaps[q] > least), key=gaps.__getitem__, reverse=True))
 
-    def margin(view: QubitView) -> float:
-        by_bias = max(view.bias.low, -view.bias.high) - usual_bias - _SUSPECT_BIAS_GAP
-        if view.contrast is None:
-            return float(by_bias)
-        return float(max(by_bias, usual_contrast - view.contrast.high - _SUSPECT_CONTRAST_GAP))
 
-    return tuple(view.qubit for view in sorted(views, key=margin, reverse=True) if margin(view) > 0)
+def _clear_gap(gap: float, least: float, estimate: Estimate) -> float:
+    return gap if gap > max(least, _INTERVAL_WIDENING * (estimate.high - estimate.value)) else 0.0
+
+
+def _bias_gap(view: QubitView, others: list[QubitView]) -> float:
+    usual = median(abs(other.bias.value) for other in others)
+    return _clear_gap(abs(view.bias.value) - usual, _SUSPECT_BIAS_GAP, view.bias)
+
+
+def _contrast_gap(view: QubitView, others: list[QubitView]) -> float:
+    losses = [1 - other.contrast.value for other in others if other.contrast]
+    if view.contrast is None or not losses:
+        return 0.0
+    usual = max(0.0, median(losses))
+    # Under even noise, qubits inside a chain lose up to half as much again as those at its ends.
+    least = max(_SUSPECT_CONTRAST_GAP, usual / 2)
+    return _clear_gap(1 - view.contrast.value - usual, least, view.contrast)
 
 
 def _bias(overlap: Overlap, circuits: Ints, bits: Ints, alpha: float) -> Estimate:

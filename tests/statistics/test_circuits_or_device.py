@@ -108,3 +108,42 @@ def test_a_bad_qubit_is_named_wherever_routing_leaves_it(rng, zero_as_one, one_a
     bad = report.per_qubit[2]
     assert bad.bias.low < one_as_zero - zero_as_one < bad.bias.high
     assert bad.contrast.low < 1 - one_as_zero - zero_as_one < bad.contrast.high
+
+
+def test_a_nearly_perfect_device_does_not_get_the_circuits_blamed(rng):
+    ideal = inputs.haar(rng, 7, 6000)
+    report = analyze(inputs.measure(rng, inputs.white_noise(ideal, 0.991), 10_000, ideal=ideal))
+    assert (report.causes, report.blame) == (("decohered",), "device")
+
+
+@pytest.mark.parametrize(("fidelity", "coherent"), [(0.13, 0), (0.5, 0.7)])
+def test_faint_output_of_other_circuits_is_not_haar_like_up_to_noise(rng, fidelity, coherent):
+    sent, other = rng.normal(size=(2, 1000, 16, 2)).view(complex)[..., 0]
+    ideal, ran = (
+        abs(each) ** 2 for each in (sent, coherent**0.5 * sent + (1 - coherent) ** 0.5 * other)
+    )
+    ideal, ran = (each / each.sum(axis=1, keepdims=True) for each in (ideal, ran))
+    report = analyze(inputs.measure(rng, inputs.white_noise(ran, fidelity), 10_000, ideal=ideal))
+    assert report.verdict_up_to_noise in ("inconclusive", "wrong_circuit")
+
+
+def test_swapped_results_of_a_3_design_meet_no_order(rng):
+    ideal = IDEALS["clifford"](rng, 1000)
+    report = analyze(inputs.measure(rng, np.roll(ideal, 1, axis=0), 1000, ideal=ideal))
+    assert (report.design_order, report.repeated_circuits) == (3, 0)
+    assert not report.meets_order(1)
+
+
+def test_repeated_circuits_and_stale_results_are_told_apart(rng):
+    ideal = np.repeat(inputs.haar(rng, 5, 60), 10, axis=0)
+    assert "540 of them repeat" in analyze(inputs.measure(rng, ideal, 1000, ideal=ideal)).advice
+    stale = analyze(inputs.measure(rng, ideal[[0] * 600], 1000, ideal=inputs.haar(rng, 5, 600)))
+    assert (stale.blame, stale.suspect_qubits) == ("device", ())
+    assert "stale results" in stale.advice
+
+
+def test_purity_is_withheld_where_it_would_be_no_fidelity(rng):
+    assert analyze(inputs.haar_counts(rng, 10, [4] * 100)).purity_fidelity is None
+    ideal = inputs.haar(rng, 5, 300)
+    stuck = inputs.measure(rng, inputs.misread(ideal, 0, 1, [2]), 1000, ideal=ideal)
+    assert analyze(stuck).purity_fidelity is None
