@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
@@ -15,7 +14,7 @@ from numpy.lib.npyio import NpzFile
 from qiskit_tdesign.classifiers.members import Accuracy, Member, ZScores
 from qiskit_tdesign.classifiers.models import ALGORITHMS
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.storage import Format, PathLike, atomic_write
+from qiskit_tdesign.storage import ARCHIVE_FAULTS, Format, PathLike, atomic_write
 
 CLASSIFIER_FORMAT = Format("classifier", 1)
 MAX_BYTES = 2**33
@@ -44,9 +43,12 @@ def write_members(path: PathLike, members: Members, description: Mapping[str, An
 def read_members(path: PathLike) -> Iterator[tuple[Members, dict[str, Any]]]:
     """Yield what `write_members` wrote. A fault in using it is reported as damage to the file."""
     try:
-        with Path(path).open("rb") as raw:
-            if sum(each.file_size for each in zipfile.ZipFile(raw).infolist()) > MAX_BYTES:
+        with Path(path).expanduser().open("rb") as raw:
+            archive = zipfile.ZipFile(raw)
+            if sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
                 raise TDesignError(f"{path} is past the limit of 8 GB. Save one algorithm alone.")
+            if name := archive.testzip():  # NumPy would act on a header before its check.
+                raise ValueError(f"{name} fails its checksum")
             file = NpzFile(raw, allow_pickle=False)
             header: Any = json.loads(file["header"].tobytes()) if "header" in file else None
             CLASSIFIER_FORMAT.check(header, path)
@@ -60,16 +62,7 @@ def read_members(path: PathLike) -> Iterator[tuple[Members, dict[str, Any]]]:
         ) from error
 
 
-_FAULTS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    MemoryError,
-    LookupError,
-    ValueError,
-    TypeError,
-    AttributeError,
-)
+_FAULTS = (*ARCHIVE_FAULTS, MemoryError, LookupError, TypeError, AttributeError)
 
 
 def _members(file: Any, listed: Mapping[str, list[dict[str, float]]]) -> Members:

@@ -151,9 +151,12 @@ def _start(
     """Open or create the run, and send or run what it still lacks."""
     device = experiment.device
     path = _default_place(experiment, waits) if run_dir is None else as_path(run_dir)
-    if not holds_run(path):
+    try:
         check_vacant(path)
         check_estimate(paid_seconds(experiment), max_qpu_seconds)
+    except TDesignError:
+        if not holds_run(path):  # Asked last, since another process may just have made it.
+            raise
     with locked(path):
         resuming = holds_run(path)
         (run,) = open_runs({path: Request(experiment, analysis)}, max_qpu_seconds)

@@ -4,13 +4,14 @@ A part is written whole or not at all, under a name that says whose it is and wh
 holds. Its content follows from that name, so processes that share a folder need no lock.
 """
 
+import io
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import whole_number
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.simulation.recipe import Recipe
-from qiskit_tdesign.storage import Format, atomic_write, write_text
+from qiskit_tdesign.storage import ARCHIVE_FAULTS, Format, atomic_write, write_text
 
 DATASET_FORMAT = Format("dataset", 1)
 MANIFEST = "dataset.json"
@@ -96,11 +97,12 @@ class Folder:
         """Return these vectors, which start where a part does."""
         file = self._find(vectors)
         try:
-            with ZipFile(file) as archive, archive.open("features.npy") as member:
-                features = np.lib.format.read_array(member, allow_pickle=False)
+            with ZipFile(file) as archive:  # The member whole, so that its CRC is checked first.
+                member = io.BytesIO(archive.read("features.npy"))
+            features = np.lib.format.read_array(member, allow_pickle=False)
             if features[: len(vectors)].shape != (len(vectors), *self.recipe.vector_shape):
                 raise ValueError(f"it has the shape {features.shape}")
-        except (OSError, ValueError, LookupError, EOFError, RuntimeError, BadZipFile) as error:
+        except (*ARCHIVE_FAULTS, LookupError) as error:
             raise TDesignError(
                 f"{file} is missing or damaged ({error}). Make the dataset again in the same "
                 "folder, and only such parts are computed."

@@ -179,6 +179,13 @@ def test_kernels_run_where_no_cache_can_be_written(installed, tmp_path):
     assert python(DRAW_WORDS, tmp_path, HOME=blocked, XDG_CACHE_HOME=blocked) == "compiled"
 
 
+def test_kernels_run_where_the_caches_disk_is_full(installed, tmp_path):
+    pytest.importorskip("resource")
+    limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    # Python would leave its own bytecode cut short.
+    assert python(limited + DRAW_WORDS, tmp_path, PYTHONDONTWRITEBYTECODE="1") == "compiled"
+
+
 def test_analysis_loads_neither_the_engine_nor_numba(tmp_path):
     script = """
 import sys

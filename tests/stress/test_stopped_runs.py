@@ -157,6 +157,15 @@ def test_a_copy_from_before_the_sending_does_not_send_again(service, two_jobs):
     assert len(service.jobs) == 2
 
 
+def test_deleted_counts_and_job_records_are_fetched_again(service, two_jobs):
+    folder = submit(service.backend(), SAMPLE)
+    counts = collect(folder).counts
+    for name in ("counts/000000000.json", "counts/000000002.json", "jobs/0001.json"):
+        (folder / name).unlink()
+    assert collect(folder).counts == counts
+    assert len(service.jobs) == 2
+
+
 def test_resuming_keeps_to_a_lower_budget(service, two_jobs):
     service.sendings += ["refused"]
     with pytest.raises(TDesignError):
