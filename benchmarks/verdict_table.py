@@ -10,7 +10,7 @@ from qiskit_tdesign import LRC, Counts, Haar, NoisyLRC, RandomClifford, simulate
 
 QUBITS, CIRCUITS, SHOTS = 7, 1000, 1000
 # At depth 10, this noise brings the mean fourth moment down to Haar's.
-CANCELLING_NOISE = 0.0025
+CANCELLING_NOISE = 0.002
 
 
 @dataclass(frozen=True)

@@ -111,8 +111,7 @@ def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
 def _with_ideal(counts: Counts, circuits: Any, register: str | int | None) -> Counts:
     from qiskit_tdesign.execution.ideal import ideal_probabilities  # Loads Qiskit.
 
-    named = isinstance(register, str) and register.isidentifier()
-    ideal = ideal_probabilities(circuits, register=str(register) if named else None)
+    ideal = ideal_probabilities(circuits, register=register)
     if ideal is None:
         return counts
     dropped = counts.metadata.get("dropped_circuits", [])

@@ -26,6 +26,6 @@ def resolve_classifier(classifier: ClassifierLike) -> Classifier:
 
         return load_classifier(classifier)
     raise TDesignError(
-        f'Unknown classifier {classifier!r}. Pass "default", "paper", the result of `train`, or the '
-        "path of a saved classifier."
+        f'Unknown classifier {classifier!r}. Pass "default", "paper", the result of `train`, or '
+        "the path of a saved classifier."
     )
