@@ -46,7 +46,7 @@ def moments_study(work: Workspace) -> StudyResult:
     scale = work.scale
     tables, panels = [], []
     for setting, moments, paper, source in (
-        (scale.every_moment, scale.every_moment.moments, {}, ""),
+        (scale.small, scale.small.moments, {}, ""),
         (scale.large, EVEN_MOMENTS, TABLE_2, "Table 2, at 10 qubits"),
     ):
         trained = {str(moment): work.classifier(setting, moment) for moment in moments}
@@ -55,7 +55,7 @@ def moments_study(work: Workspace) -> StudyResult:
         panels.append(accuracy_panel(title, "Moment k'", trained))
     notes = [
         "The paper's Fig. 6, at 7 qubits, has chance for k' ≤ 3, and odd k' far below even.",
-        scale.every_moment.describe(),
+        scale.small.describe(),
         scale.large.describe(),
         ACCURACY_BARS,
     ]

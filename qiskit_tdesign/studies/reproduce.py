@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.simulation.workers import check_threads
-from qiskit_tdesign.storage import PathLike, atomic_write, write_text
+from qiskit_tdesign.storage import PathLike, atomic_write, make_folder, write_text
 from qiskit_tdesign.studies.accuracy import algorithms_study, moments_study
 from qiskit_tdesign.studies.comparison import comparison_study
 from qiskit_tdesign.studies.figures import draw
@@ -18,7 +18,7 @@ from qiskit_tdesign.studies.results import Reproduction, StudyResult
 from qiskit_tdesign.studies.scales import SCALES, Scale
 from qiskit_tdesign.studies.unitary import lrc_study, rdc_study
 from qiskit_tdesign.studies.unprepared import unprepared_study
-from qiskit_tdesign.studies.workspace import Workspace, make_folder
+from qiskit_tdesign.studies.workspace import Workspace
 
 STUDIES: dict[str, Callable[[Workspace], StudyResult]] = {
     "algorithms": algorithms_study,

@@ -22,6 +22,8 @@ class Setting:
         relabellings: Relabelled copies of each training vector, for the SVM and the networks.
         moments: The orders k' that the vectors hold.
         prep: The state that the Cliffords act on.
+        haste: Networks for k' other than 4 have this many times the learning rate, and as many
+            times fewer epochs.
     """
 
     qubits: int
@@ -35,6 +37,12 @@ class Setting:
     relabellings: int = 0
     moments: tuple[int, ...] = EVEN_MOMENTS
     prep: Literal["haar"] | None = "haar"
+    haste: int = 1
+
+    def schedule(self, moment: int) -> tuple[int, float]:
+        """Return the epochs and the learning rate of the networks for one moment."""
+        haste = 1 if moment == 4 else self.haste
+        return self.epochs // haste, self.learning_rate * haste
 
     def describe_budget(self) -> str:
         """Return the width, and what one feature vector is made from."""
@@ -43,11 +51,13 @@ class Setting:
     def describe(self) -> str:
         """Return every size in words."""
         copies = f" ({self.relabellings} relabelled copies of each for the SVM and NN)"
+        others = " ({} at {:g} for k' other than 4)".format(*self.schedule(6))
         return (
             f"{self.describe_budget()}; {self.vectors:,} training vectors"
             f"{copies * bool(self.relabellings)}, {self.vectors:,} for validation and "
             f"{self.test_vectors:,} for the test; networks of {self.hidden} hidden units, "
-            f"{self.epochs} epochs at a learning rate of {self.learning_rate:g}."
+            f"{self.epochs} epochs at a learning rate of {self.learning_rate:g}"
+            f"{others * (self.haste > 1)}."
         )
 
 
@@ -92,7 +102,6 @@ class Scale:
         large: Stands for its 10 qubits.
         narrow: A third width, for monitored circuits against width.
         unprepared: Appendix B's Cliffords on |0…0⟩.
-        every_moment: The networks of Fig. 6, on the vectors of `small`.
         fewer_circuits: The networks that the default classifier is compared with below the budget
             of `small`.
         small_lrc: LRCs at the width of `small`.
@@ -116,7 +125,6 @@ class Scale:
     large: Setting
     narrow: Setting
     unprepared: Setting
-    every_moment: Setting
     fewer_circuits: tuple[Setting, ...]
     small_lrc: Scan
     large_lrc: Scan
@@ -139,40 +147,29 @@ def _span(first: int, last: int, step: int = 1) -> tuple[int, ...]:
 
 _ALL_MOMENTS = _span(1, 10)
 
-_FULL_SMALL = Setting(7, 10_000, 10_000, 20_000, 6000, 127, 1e-5, 100, moments=_ALL_MOMENTS)
-_FULL_LIGHT = replace(_FULL_SMALL, hidden=32, learning_rate=1e-4, epochs=30)
-
 FULL = Scale(
     name="full",
-    small=_FULL_SMALL,
-    large=Setting(10, 20_000, 10_000, 1500, 3000, 32, 1e-4, 30, relabellings=12),
+    small=Setting(7, 10_000, 10_000, 20_000, 6000, 127, 1e-5, 100, moments=_ALL_MOMENTS, haste=10),
+    large=Setting(10, 20_000, 10_000, 1500, 3000, 32, 3e-4, 15, relabellings=12),
     narrow=Setting(5, 10_000, 10_000, 2000, 1000, 31, 3e-4, 20, 4, moments=(4, 10)),
-    unprepared=Setting(4, 1000, 1000, 20_000, 10_000, 15, 1e-4, 20, moments=(4,), prep=None),
-    every_moment=_FULL_LIGHT,
+    unprepared=Setting(4, 1000, 1000, 5000, 10_000, 15, 1e-3, 10, moments=(4,), prep=None),
     fewer_circuits=tuple(
-        replace(
-            _FULL_LIGHT,
-            circuits=circuits,
-            vectors=3000,
-            test_vectors=200,
-            relabellings=3,
-            moments=(4, 8),
-        )
+        Setting(7, circuits, 10_000, 3000, 200, 32, 5e-4, 10, relabellings=6, moments=(4, 8))
         for circuits in (100, 300, 1000, 3000)
     ),
-    small_lrc=Scan(_span(4, 30, 2), 300),
-    large_lrc=Scan((4, 12, *_span(20, 40, 2)), 80),
-    unprepared_lrc=Scan(_span(1, 20), 1000),
-    rdc=Scan(_span(2, 5), 300),
-    noisy={5e-5: Scan(_span(6, 28), 40), 1e-3: Scan(_span(6, 24), 16)},
+    small_lrc=Scan(_span(4, 30, 2), 200),
+    large_lrc=Scan((4, 12, *_span(20, 40, 2)), 40),
+    unprepared_lrc=Scan(_span(1, 20), 300),
+    rdc=Scan(_span(2, 5), 100),
+    noisy={5e-5: Scan(_span(6, 28), 24), 1e-3: Scan(_span(6, 24), 8)},
     pca_depths=(10, 14, 18, 24),
-    monitored=Scan((8, 12, 16, 18, 20, 22, 26, 30), 100),
+    monitored=Scan((8, 12, 16, 18, 20, 22, 26, 30), 48),
     monitored_rates=(1e-5, 5e-5, 1e-3, 5e-3, 1e-2, 5e-2),
     deep_rates=(1e-5, 1e-4, 1e-3, 1e-2, 1e-1),
-    deep_vectors=(100, 60, 16),
-    compared_samples=(300, 50),
-    compared_noisy={5e-5: Scan(_span(12, 24), 12), 1e-3: Scan(_span(8, 14), 12)},
-    otoc=OtocSizes(5, (5, 10, 30, 60, 90), 1000, 200, 20, 10, Scan(_span(2, 20, 2), 100)),
+    deep_vectors=(60, 32, 8),
+    compared_samples=(200, 24),
+    compared_noisy={5e-5: Scan(_span(12, 24), 8), 1e-3: Scan(_span(8, 14), 8)},
+    otoc=OtocSizes(5, (5, 10, 30, 60, 90), 1000, 200, 20, 3, Scan(_span(2, 20, 2), 100)),
 )
 
 # What can be learnt goes with the circuits for each outcome, so these keep the paper's ratios.
@@ -184,7 +181,6 @@ QUICK = Scale(
     large=Setting(6, 1250, 1000, 600, 1000, 16, 2e-3, 10, relabellings=2),
     narrow=replace(_QUICK_SMALL, qubits=4, vectors=1000, test_vectors=200, moments=(4, 10)),
     unprepared=Setting(4, 1000, 1000, 1000, 1000, 15, 2e-3, 15, moments=(4,), prep=None),
-    every_moment=_QUICK_SMALL,
     fewer_circuits=tuple(
         replace(_QUICK_SMALL, circuits=circuits, test_vectors=200, moments=(4, 8))
         for circuits in (100, 500)

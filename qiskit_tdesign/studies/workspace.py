@@ -24,7 +24,7 @@ from qiskit_tdesign.progress import progress
 from qiskit_tdesign.simulation.datasets import Dataset, make_dataset
 from qiskit_tdesign.simulation.engine import ENGINE_REVISION
 from qiskit_tdesign.simulation.recipe import Recipe, compute_at_depths
-from qiskit_tdesign.storage import atomic_write
+from qiskit_tdesign.storage import atomic_write, make_folder
 from qiskit_tdesign.studies.scales import EVEN_MOMENTS, Scale, Scan, Setting
 
 SEED = 2205
@@ -55,6 +55,7 @@ class Workspace:
         rc, haar = RandomClifford(setting.qubits, setting.prep), Haar(setting.qubits)
         task = Task(rc, haar, setting.circuits, setting.shots, (moment,))
         total, is_network = _dataset_size(setting), algorithm == "nn"
+        epochs, learning_rate = setting.schedule(moment)
         recipe = make_recipe(
             task,
             total,
@@ -62,8 +63,8 @@ class Workspace:
             test_fraction=1 - setting.vectors / total,
             relabellings=setting.relabellings if algorithm in ("svm", "nn") else 0,
             hidden=setting.hidden if is_network else 1,
-            epochs=setting.epochs if is_network else 1,
-            learning_rate=setting.learning_rate if is_network else 1,
+            epochs=epochs if is_network else 1,
+            learning_rate=learning_rate if is_network else 1,
         )
         key = [task.to_dict(), total, asdict(recipe)]
         path = self._path("classifiers", f"{algorithm}-{setting.qubits}q-k{moment}", key, ".npz")
@@ -130,16 +131,6 @@ class Workspace:
         digest = hashlib.sha256(described.encode()).hexdigest()[:12]
         make_folder(self.folder / kind)
         return self.folder / kind / f"{name}-{digest}{ending}"
-
-
-def make_folder(path: Path) -> None:
-    """Make a folder and its parents, or refuse with the reason."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TDesignError(
-            f"Cannot use {path} as a folder: {error.strerror}. Name another folder."
-        ) from error
 
 
 def _dataset_size(setting: Setting) -> int:
