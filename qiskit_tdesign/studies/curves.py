@@ -49,7 +49,8 @@ class Curve:
     def value(self, point: int) -> Value:
         """Return P_RC at one point, with its standard error over vectors."""
         shares = self.votes[point].mean(axis=0)
-        return Value(float(shares.mean()), float(shares.std() / np.sqrt(len(shares))), 2)
+        padded = np.append(shares, [0, 1])  # As in `measured_share`.
+        return Value(float(shares.mean()), float(padded.std() / np.sqrt(len(padded))), 2)
 
     def transition(self) -> Value | None:
         """Return where P_RC falls through ½ for good, with a bootstrap error over vectors."""
@@ -74,7 +75,9 @@ def wilson_interval(shares: Floats, count: int) -> tuple[Floats, Floats]:
 
 def measured_share(share: float, count: int) -> Value:
     """Return a share of `count` independent trials with its standard error."""
-    return Value(float(share), float(np.sqrt(share * (1 - share) / count)))
+    # One more trial of each kind keeps the error from vanishing when a few trials all agree.
+    padded = (share * count + 1) / (count + 2)
+    return Value(float(share), float(np.sqrt(padded * (1 - padded) / (count + 2))))
 
 
 def _last_fall(x: Sequence[float], p_rc: Floats) -> float | None:

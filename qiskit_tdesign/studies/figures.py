@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from qiskit_tdesign.studies.results import Panel
 _COLOURS = (BLUE, ORANGE, "#0b7a5a", RED, "#7a3bb5", GREY, "black")
 _MARKERS = "os^Dv<>"
 _PANEL_INCHES = (4.6, 3.3)
-_LEGEND_COLUMNS = 4
+_LEGEND_COLUMNS = 5
 
 
 def draw(panels: Sequence[Panel]) -> Figure:
@@ -70,6 +71,11 @@ def _bars(ax: Axes, panel: Panel) -> None:
 
 def _points(ax: Axes, panel: Panel) -> None:
     for series, colour, marker in zip(panel.series, cycle(_COLOURS), cycle(_MARKERS)):
-        ax.scatter(
-            series.x, series.y, 9, colour, marker=marker, alpha=0.6, lw=0, label=series.label
-        )
+        # The fewer points a cloud has, the higher it lies.
+        style: dict[str, Any] = {
+            "marker": marker,
+            "ms": 3.5,
+            "mew": 0,
+            "zorder": 2 + 1 / len(series.x),
+        }
+        ax.plot(series.x, series.y, ls="", c=colour, alpha=0.7, label=series.label, **style)

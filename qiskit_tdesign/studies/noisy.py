@@ -57,10 +57,10 @@ def noisy_study(work: Workspace) -> StudyResult:
         panels.append(Panel(f"Depth {depth}", "PC1", "PC2", points, "points", None))
 
     rows = [_dip_row(p, curves[p], excess[p]) for p in scale.noisy]
-    headings = ["p", "Lowest at depth", f"{P_RC} there", "Nearest Haar at depth", "Paper's dip"]
+    headings = ["p", "Taken for Haar at", f"Lowest {P_RC}", "Nearest Haar at", "Paper's dip"]
     title = (
-        f"The dip in {P_RC}, ± its standard error, and where the mean feature is nearest Haar's, "
-        "beside the paper's dip at 7 qubits."
+        f"The depths at which {P_RC} is under ½, its lowest value ± the standard error, and the "
+        "depth at which the mean feature is nearest Haar's, beside the paper's dip at 7 qubits."
     )
     counts = ", ".join(f"{scan.vectors:,} at p = {p:g}" for p, scan in scans.items())
     notes = [
@@ -72,10 +72,10 @@ def noisy_study(work: Workspace) -> StudyResult:
 
 
 def _dip_row(p: float, curve: Curve, excess: Floats) -> list[Cell]:
-    lowest = int(curve.p_rc.argmin())
-    depth = int(curve.x[lowest]) if curve.p_rc[lowest] < curve.p_rc[-1] else None
+    passed = ", ".join(str(x) for x, p_rc in zip(curve.x, curve.p_rc, strict=True) if p_rc < 0.5)
+    lowest = curve.value(int(curve.p_rc.argmin()))
     nearest = int(curve.x[int(np.abs(excess).argmin())])
-    return [f"{p:g}", depth, curve.value(lowest), nearest, PAPER_DIPS.get(p)]
+    return [f"{p:g}", passed or None, lowest, nearest, PAPER_DIPS.get(p)]
 
 
 def _principal_components(vectors: Floats) -> Callable[[Floats], Floats]:

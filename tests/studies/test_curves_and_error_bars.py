@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from qiskit_tdesign.studies.curves import Curve, wilson_interval
+from qiskit_tdesign.studies.curves import Curve, measured_share, wilson_interval
 from qiskit_tdesign.studies.results import Table, Value
 
 
@@ -38,10 +38,17 @@ def test_the_transitions_error_is_its_scatter_over_runs():
     assert np.mean([run.error for run in runs]) == pytest.approx(scatter, rel=0.3)
 
 
-def test_bars_are_over_classifiers_and_errors_over_vectors():
+def test_bars_are_over_classifiers():
     disagreeing = Curve([1], np.array([[[True] * 4, [False] * 4]]))
     assert disagreeing.series("").spread == [0.5]
-    assert (disagreeing.value(0).value, disagreeing.value(0).error) == (0.5, 0)
+    assert disagreeing.value(0).value == 0.5
+
+
+def test_standard_errors_are_binomial_and_do_not_vanish_when_few_vectors_agree():
+    assert curve_of([1], [0.25], 10_000).value(0).error == pytest.approx(0.00433, rel=0.01)
+    assert measured_share(0.25, 10_000).error == pytest.approx(0.00433, rel=0.01)
+    assert curve_of([1], [1], 8).value(0).error == pytest.approx(measured_share(1, 8).error)
+    assert measured_share(1, 8).error > 0.05
 
 
 def test_a_table_prints_as_markdown():
