@@ -48,7 +48,10 @@ _REMEDIES = {
         "do, look for coherent gate errors or very strong relaxation"
     ),
     Cause.DECOHERED: "Use fewer gates or better qubits, to lose less contrast to noise",
-    Cause.BIASED: "Run with symmetrised readout, which cancels a readout bias",
+    Cause.BIASED: (
+        "Run with symmetrised readout; any bias that is left comes from the circuits or from "
+        "relaxation"
+    ),
 }
 _STUCK_REMEDY = (
     "The circuits differ and the output does not, so look for stale results or stuck qubits"
@@ -74,7 +77,9 @@ def headline(report: "Report") -> str:
     if report.verdict is Verdict.WRONG_CIRCUIT:
         return "Wrong circuit: the counts look Haar-random, but are not those of the circuits sent."
     reasons = "; ".join(CAUSE_WORDS[cause] for cause in report.causes)
-    return f"Not Haar: {reasons or 'the counts depart from the Haar law, for no clear reason'}."
+    return (
+        f"Not Haar: {reasons or 'the counts depart from the Haar law, but are too few to say why'}."
+    )
 
 
 def advise(report: "Report") -> str:

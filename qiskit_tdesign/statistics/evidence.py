@@ -10,13 +10,20 @@ from qiskit_tdesign.counts.data import Counts
 from qiskit_tdesign.statistics.haar import MAX_ORDER, ORDERS
 from qiskit_tdesign.statistics.histogram import Histogram, score_histogram
 from qiskit_tdesign.statistics.scores import one_sided_p, two_sided_p
-from qiskit_tdesign.statistics.tally import COLLISION_ORDERS, Tally, group_sizes, tally_moments
+from qiskit_tdesign.statistics.tally import (
+    COLLISION_ORDERS,
+    POOLED,
+    Tally,
+    group_sizes,
+    tally_moments,
+)
 from qiskit_tdesign.statistics.walsh import subset_weights
 
 # Shares of the level, which sum to 1. Depth and noise both show first at order 2.
 ORDER_SHARES = np.array([0.15, 0.4, 0.04, 0.08])
 _COLLISION_SHARE = 0.02
-_WIDTH_SHARE = 0.04
+_WIDTH_SHARE = 0.03
+_CHEBYSHEV_SHARE = 0.01
 _LUMPINESS_SHARE = 0.25
 
 
@@ -40,8 +47,14 @@ class Evidence:
             float(np.min(self.order_p_values / ORDER_SHARES)),
             two_sided_p(self.tally.collisions.exact_scores(), _COLLISION_SHARE),
             two_sided_p(self.histogram.width_score, _WIDTH_SHARE),
+            self._chebyshev_p_value() / _CHEBYSHEV_SHARE,
             self.histogram.p_value / _LUMPINESS_SHARE,
         )
+
+    def _chebyshev_p_value(self) -> float:
+        """Bound the pooled second moment, which can fail even one circuit if it is blatant."""
+        total, variance = self.tally.modes.total[1, POOLED], self.tally.modes.variance[1, POOLED]
+        return float(variance / max(total**2, variance))
 
     def design_order(self, alpha: float) -> int:
         """Return the largest t with no moment of order ≤ t found off.

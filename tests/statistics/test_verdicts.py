@@ -53,6 +53,11 @@ def test_thin_data_is_inconclusive_and_says_what_would_do(rng, num_qubits):
     assert not any(report.meets_order(order) for order in (1, 2, 3, 4))
 
 
+def test_even_one_circuit_fails_if_it_is_blatant():
+    report = analyze(1000 * np.eye(1024, dtype=int)[:1])
+    assert (report.verdict, report.p_rc > 0.9) == ("not_haar", True)
+
+
 def test_the_circuits_needed_give_the_promised_resolution(rng):
     needed = analyze(inputs.haar_counts(rng, 4, [50] * 5), tolerance=0.3).circuits_needed
     z = 2 * stats.betabinom.rvs(50, 8, 8, size=400_000, random_state=rng) / 50 - 1
