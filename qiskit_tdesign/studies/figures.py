@@ -20,7 +20,7 @@ _LEGEND_COLUMNS = 5
 
 def draw(panels: Sequence[Panel]) -> Figure:
     """Return a figure of the panels, in two columns or three."""
-    columns = 3 if len(panels) % 3 == 0 else min(len(panels), 2)
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = -(-len(panels) // columns)
     width, height = _PANEL_INCHES
     figure = Figure(figsize=(width * columns, height * rows), layout="constrained")

@@ -22,7 +22,8 @@ from qiskit_tdesign.studies.results import Cell, Panel, StudyResult, Table, Valu
 from qiskit_tdesign.studies.scales import OtocSizes
 from qiskit_tdesign.studies.workspace import SEED, Workspace
 
-_NETWORKS = (("NN", "tr"), ("NN", "alv"), ("NN", "cb"), ("CNN", "alv"))
+# The paper does not give its colours, so one CNN sees the modulus and one the phase alone.
+_NETWORKS = (("NN", "tr"), ("NN", "alv"), ("NN", "cb"), ("CNN", "alv"), ("Phase-CNN", "alv"))
 _MATRICES_PER_FILE = 50
 
 
@@ -130,11 +131,11 @@ def _train(examples: _Examples, network: str, estimator: str, m: int) -> Bools:
     sizes = examples.sizes
     values = examples.matrices[:, sizes.averages.index(m), ESTIMATORS.index(estimator)]
     rng = np.random.default_rng(stream(SEED, f"otoc {network} {estimator}", m))
-    count = sizes.cnns if network == "CNN" else NUM_CLASSIFIERS
+    count = NUM_CLASSIFIERS if network == "NN" else sizes.cnns
     shuffles = np.array([rng.permutation(2 * sizes.vectors) for _ in range(count)])
     training, validation = np.hsplit(shuffles, 2)
-    if network == "CNN":
-        images = domain_colours(values)
+    if network != "NN":
+        images = domain_colours(values if network == "CNN" else np.exp(1j * np.angle(values)))
         return cnn_votes(images, examples.is_rc, training, validation, sizes.cnn_epochs, rng)
     table = np.hstack([values.real, values.imag]).reshape(len(values), -1)
     return dense_votes(table, examples.is_rc, training, validation, sizes.dense_epochs, rng)

@@ -158,18 +158,18 @@ FULL = Scale(
         for circuits in (100, 300, 1000, 3000)
     ),
     small_lrc=Scan(_span(4, 30, 2), 200),
-    large_lrc=Scan((4, 12, *_span(20, 40, 2)), 40),
+    large_lrc=Scan((4, 12, *_span(20, 40, 2)), 32),
     unprepared_lrc=Scan(_span(1, 20), 300),
     rdc=Scan(_span(2, 5), 100),
     noisy={5e-5: Scan(_span(6, 28), 24), 1e-3: Scan(_span(6, 24), 8)},
     pca_depths=(10, 14, 18, 24),
-    monitored=Scan((8, 12, 16, 18, 20, 22, 26, 30), 48),
+    monitored=Scan((8, 12, 16, 18, 20, 22, 26, 30), 32),
     monitored_rates=(1e-5, 5e-5, 1e-3, 5e-3, 1e-2, 5e-2),
     deep_rates=(1e-5, 1e-4, 1e-3, 1e-2, 1e-1),
-    deep_vectors=(60, 32, 8),
+    deep_vectors=(60, 24, 8),
     compared_samples=(200, 24),
     compared_noisy={5e-5: Scan(_span(12, 24), 8), 1e-3: Scan(_span(8, 14), 8)},
-    otoc=OtocSizes(5, (5, 10, 30, 60, 90), 1000, 200, 20, 3, Scan(_span(2, 20, 2), 100)),
+    otoc=OtocSizes(5, (5, 10, 30, 60, 90), 1000, 100, 20, 3, Scan(_span(2, 20, 2), 50)),
 )
 
 # What can be learnt goes with the circuits for each outcome, so these keep the paper's ratios.
