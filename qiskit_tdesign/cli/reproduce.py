@@ -23,7 +23,7 @@ def reproduce(
     ] = None,
     scale: Annotated[
         Literal["quick", "full"],
-        typer.Option(help="quick takes minutes, on fewer qubits. full takes about two CPU hours."),
+        typer.Option(help="quick takes minutes, on fewer qubits. full takes about 90 CPU-minutes."),
     ] = "quick",
     folder: Annotated[
         Path,
