@@ -21,7 +21,7 @@ try:
     import keras
 except ImportError as error:
     raise TDesignError(
-        'Training a network takes Keras and TensorFlow. Install "qiskit-tdesign[train]", or '
+        'Training a network takes Keras and TensorFlow. Run pip install ".[train]" in a clone, or '
         'leave "nn" out of the algorithms.'
     ) from error
 

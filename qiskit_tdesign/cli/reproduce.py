@@ -34,7 +34,7 @@ def reproduce(
 ) -> None:
     """Compute the tables and figures of arXiv:2205.14667, beside the paper's numbers.
 
-    Each study writes FOLDER/SCALE/STUDY.json, .md and .png. Needs qiskit-tdesign[train].
+    Each study writes FOLDER/SCALE/STUDY.json, .md and .png. Needs the train extra.
 
     \b
     Examples:

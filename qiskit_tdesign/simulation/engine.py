@@ -27,8 +27,8 @@ from qiskit_tdesign.simulation.noise import MAX_PAULI_QUBITS, check_noisy_shots,
 # Raised whenever the counts or features of a seed change, so that unlike runs cannot mix.
 ENGINE_REVISION = 1
 
-# A chunk takes a millisecond or more, which hides Python's share, and fits in the CPU's cache.
-_CHUNK_CELLS = 2**18
+# A chunk takes a few milliseconds, so threads seldom wait for the GIL, and fits in the CPU's cache.
+_CHUNK_CELLS = 2**20
 _BYTES_FOR_THREADS = 2**29
 # Below this much work, threads would spend their time waiting for each other.
 _WORK_FOR_THREADS = 2**16

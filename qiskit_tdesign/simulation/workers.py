@@ -111,7 +111,7 @@ def _dask_executor(cluster: DaskClient | str) -> Iterator[Executor]:
         from distributed import Client, KilledWorker
     except ImportError as error:
         raise TDesignError(
-            'A scheduler needs Dask: pip install "qiskit-tdesign[cluster]".'
+            'A scheduler needs Dask: run pip install ".[cluster]" in a clone of qiskit-tdesign.'
         ) from error
     try:
         client: Any = Client(cluster, set_as_default=False) if isinstance(cluster, str) else cluster

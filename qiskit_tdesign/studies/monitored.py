@@ -49,7 +49,8 @@ def monitored_study(work: Workspace) -> StudyResult:
         f"The narrowest classifiers: {scale.narrow.describe()}",
         ERROR_BARS,
     ]
-    return StudyResult("Monitored LRC (Figs. 4 and 10)", notes, [last, by_width], panels)
+    tables = [last, _without_edge_feature(work), by_width]
+    return StudyResult("Monitored LRC (Figs. 4 and 10)", notes, tables, panels)
 
 
 def _against_depth(work: Workspace) -> dict[float, Curve]:
@@ -60,6 +61,24 @@ def _against_depth(work: Workspace) -> dict[float, Curve]:
         features = work.scan(MonitoredLRC(setting.qubits, scan.depths[-1], p), scan, setting)
         curves[p] = Curve.of(networks, scan.depths, features[4])
     return curves
+
+
+def _without_edge_feature(work: Workspace) -> Table:
+    """Show how much hangs on qubit 0, which an even last layer leaves as it was measured."""
+    setting, scan = work.scale.small, work.scale.monitored
+    usual = lrc_features(work, setting, work.scale.small_lrc)[4][-1, ..., 0].mean()
+    rows: list[list[Cell]] = []
+    for p in work.scale.monitored_rates:
+        deepest = work.scan(MonitoredLRC(setting.qubits, scan.depths[-1], p), scan, setting)[4][-1]
+        levelled = deepest.copy()
+        levelled[..., 0] = usual
+        p_rc = Curve.of(work.classifier(setting), [p], [levelled]).value(0)
+        rows.append([f"{p:g}", f"{deepest[..., 0].mean() / usual:.1f}×", p_rc])
+    return Table(
+        f"Qubit 0's feature over an unmonitored LRC's, and {P_RC} with it set to that value.",
+        ["p", "Qubit 0's feature", f"{P_RC} without it"],
+        rows,
+    )
 
 
 def _against_rate(work: Workspace, setting: Setting, vectors: int) -> dict[int, Curve]:

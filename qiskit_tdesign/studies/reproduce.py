@@ -87,8 +87,8 @@ def _check_tensorflow() -> None:
         import_module("qiskit_tdesign.classifiers.networks")
     except TDesignError as error:
         raise TDesignError(
-            "Every study trains networks, which takes Keras and TensorFlow. Install "
-            '"qiskit-tdesign[train]".'
+            "Every study trains networks, which takes Keras and TensorFlow. Run "
+            'pip install ".[train]" in a clone.'
         ) from error
 
 
