@@ -85,5 +85,6 @@ class Result(ABC):
             f"The text is not a {kind}'s JSON ({error}). Pass a saved {kind}'s contents."
         )
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def _repr_mimebundle_(self, **wanted: Any) -> dict[str, str]:
+        # IPython would prefer a subclass's __repr__ to a _repr_pretty_ inherited from here.
+        return {"text/plain": str(self)}
