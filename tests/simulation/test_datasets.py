@@ -229,6 +229,6 @@ def test_memory_grows_with_neither_vectors_nor_circuits(tmp_path):
             tracemalloc.stop()
 
     make(None, 1)
-    usual = peak("usual", 24, 512)
-    assert peak("more vectors", 240, 512) < 1.2 * usual
-    assert peak("more circuits", 24, 5120) < 1.2 * usual
+    usual = peak("usual", 24, 2048)
+    assert peak("more vectors", 240, 2048) < 1.2 * usual
+    assert peak("more circuits", 24, 20_480) < 1.2 * usual

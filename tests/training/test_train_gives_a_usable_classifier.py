@@ -139,7 +139,7 @@ def test_bad_requests_are_refused(other, options, cause):
 def test_a_network_without_keras_is_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "keras", None)
     monkeypatch.delitem(sys.modules, "qiskit_tdesign.classifiers.networks", raising=False)
-    with pytest.raises(TDesignError, match=r"qiskit-tdesign\[train\]"):
+    with pytest.raises(TDesignError, match=r"\.\[train\]"):
         train(SHALLOW, Haar(3), **BUDGET)
 
 
