@@ -178,7 +178,7 @@ def test_mistakes_are_refused_before_any_work(tmp_path, capsys, monkeypatch):
         reproduce(folder=tmp_path / "file")
     monkeypatch.delitem(sys.modules, "qiskit_tdesign.classifiers.networks")
     monkeypatch.setitem(sys.modules, "keras", None)
-    with pytest.raises(TDesignError, match=r"Every study.*qiskit-tdesign\[train\]"):
+    with pytest.raises(TDesignError, match=r"Every study.*\.\[train\]"):
         reproduce(folder=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
 
