@@ -12,7 +12,7 @@ from benchmarks.timing import print_table
 from benchmarks.verdict_table import ROWS
 from qiskit_tdesign import Counts, Haar, RandomClifford, analyze, simulate
 from qiskit_tdesign.classifiers.default import load_default
-from qiskit_tdesign.statistics.evidence import gather_evidence
+from qiskit_tdesign.statistics.tests.evidence import gather_evidence
 
 # Qubits, circuits, the shots that circuits take in turn, and runs.
 UNEQUAL = (4, 30, 200, 3000)

@@ -21,8 +21,8 @@ from scipy import stats
 
 from benchmarks.timing import print_table
 from qiskit_tdesign import LRC, verify_design
-from qiskit_tdesign.counts.convert import as_counts
-from qiskit_tdesign.execution.ideal import ideal_probabilities
+from qiskit_tdesign.readers.convert import as_counts
+from qiskit_tdesign.runners.aer.ideal import ideal_probabilities
 
 ENSEMBLE = LRC(7, 20)
 

@@ -11,14 +11,14 @@ from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import check_levels, check_shots, check_table_size
 from qiskit_tdesign.classifiers.base import Classifier
 from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifier
-from qiskit_tdesign.counts.convert import as_counts
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.report.report import Report
+from qiskit_tdesign.readers.convert import as_counts
+from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.seeding import stream
-from qiskit_tdesign.statistics.evidence import gather_evidence
+from qiskit_tdesign.statistics.diagnosis.verdict import judge
 from qiskit_tdesign.statistics.features import check_moments, paper_features
-from qiskit_tdesign.statistics.verdict import judge
+from qiskit_tdesign.statistics.tests.evidence import gather_evidence
 
 
 def analyze(
@@ -109,7 +109,7 @@ def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
 
 
 def _with_ideal(counts: Counts, circuits: Any, register: str | int | None) -> Counts:
-    from qiskit_tdesign.execution.ideal import ideal_probabilities  # Loads Qiskit.
+    from qiskit_tdesign.runners.aer.ideal import ideal_probabilities  # Loads Qiskit.
 
     ideal = ideal_probabilities(circuits, register=register)
     if ideal is None:

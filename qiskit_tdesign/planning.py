@@ -15,14 +15,14 @@ from qiskit_tdesign.checks import (
     check_shots,
     real_number,
 )
+from qiskit_tdesign.circuits.workloads import Circuits
+from qiskit_tdesign.devices.costs import MAX_EXECUTIONS, CostModel, cost_model, expected_fidelity
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.execution.costs import MAX_EXECUTIONS, CostModel, cost_model, expected_fidelity
-from qiskit_tdesign.execution.experiments import Patch, set_up
-from qiskit_tdesign.execution.workloads import Circuits
-from qiskit_tdesign.report.plan_result import Plan
-from qiskit_tdesign.statistics.power import circuits_to_detect, circuits_to_resolve_kurtosis
-from qiskit_tdesign.statistics.resolution import circuits_to_resolve
+from qiskit_tdesign.results.plan import Plan
+from qiskit_tdesign.runs.experiments import Patch, set_up
+from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
+from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_to_resolve_kurtosis
 
 _DEFAULT_TOLERANCE = 0.2
 _EXAMPLE_CIRCUITS = 8

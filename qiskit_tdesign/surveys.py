@@ -6,14 +6,14 @@ from typing import Any
 from qiskit_tdesign.analysis import analyze
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, whole_number
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
+from qiskit_tdesign.devices.device import as_device
+from qiskit_tdesign.devices.tiling import describe_chip, tile
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.execution.devices import as_device
-from qiskit_tdesign.execution.experiments import Experiment, Patch, set_up
-from qiskit_tdesign.execution.resuming import reporting
-from qiskit_tdesign.execution.runs import earlier_experiment, run_experiment
-from qiskit_tdesign.execution.tiling import describe_chip, tile
-from qiskit_tdesign.report.survey_result import Survey
+from qiskit_tdesign.results.survey.result import Survey
+from qiskit_tdesign.runs.experiments import Experiment, Patch, set_up
+from qiskit_tdesign.runs.loop import earlier_experiment, run_experiment
+from qiskit_tdesign.runs.resuming import reporting
 from qiskit_tdesign.seeding import Seed, resolve_seed, stream
 from qiskit_tdesign.storage import PathLike
 from qiskit_tdesign.verify import analysis_options

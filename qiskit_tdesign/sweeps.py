@@ -11,12 +11,12 @@ from typing import Any
 from qiskit_tdesign.analysis import analyze, check_options
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, whole_number
 from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifier
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.execution.resuming import reporting
 from qiskit_tdesign.progress import progress
-from qiskit_tdesign.report.sweep_result import Sweep
+from qiskit_tdesign.results.sweep.result import Sweep
+from qiskit_tdesign.runs.resuming import reporting
 from qiskit_tdesign.seeding import Seed, resolve_seed, stream
 from qiskit_tdesign.storage import PathLike
 
@@ -92,7 +92,7 @@ def sweep(
     else:
         from qiskit_aer import AerSimulator
 
-        from qiskit_tdesign.execution.sweep_runs import run_sweep
+        from qiskit_tdesign.runs.sweep_runs import run_sweep
         from qiskit_tdesign.verify import analysis_options
 
         counts, metadata = run_sweep(

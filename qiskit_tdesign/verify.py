@@ -8,20 +8,20 @@ from typing import Any
 
 from qiskit_tdesign.analysis import analyze, check_options
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_seconds
+from qiskit_tdesign.circuits.workloads import Circuits, as_workload
 from qiskit_tdesign.classifiers.base import Classifier
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.execution.experiments import Experiment, Patch, set_up
-from qiskit_tdesign.execution.resuming import reporting
-from qiskit_tdesign.execution.run_directory import RunDirectory, as_path
-from qiskit_tdesign.execution.runs import (
+from qiskit_tdesign.results.report.result import Report
+from qiskit_tdesign.results.survey.result import Survey
+from qiskit_tdesign.runs.experiments import Experiment, Patch, set_up
+from qiskit_tdesign.runs.loop import (
     collect_counts,
     run_experiment,
     submit_experiment,
 )
-from qiskit_tdesign.execution.workloads import Circuits, as_workload
-from qiskit_tdesign.report.report import Report
-from qiskit_tdesign.report.survey_result import Survey
+from qiskit_tdesign.runs.resuming import reporting
+from qiskit_tdesign.runs.store import RunDirectory, as_path
 from qiskit_tdesign.seeding import Seed
 from qiskit_tdesign.storage import PathLike
 
@@ -151,7 +151,7 @@ def collect(
     given = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if job_ids := _job_ids(source):
-        from qiskit_tdesign.execution.foreign_jobs import counts_from_jobs  # Loads the client.
+        from qiskit_tdesign.runners.ibm.foreign_jobs import counts_from_jobs  # Loads the client.
 
         workload = None if circuits is None else as_workload(circuits, register=register)
         counts = counts_from_jobs(job_ids, service, register=register, timeout=timeout)

@@ -9,8 +9,7 @@ from qiskit_aer.noise import NoiseModel, ReadoutError, coherent_unitary_error, d
 from qiskit_ibm_runtime.fake_provider import FakeGuadalupeV2, FakeManilaV2
 
 from qiskit_tdesign import LRC, survey, verify_design
-from tests.execution.conftest import service  # noqa: F401
-from tests.execution.support import assert_drawn_from, noisy_aer, statevector_output
+from tests.support import assert_drawn_from, noisy_aer, statevector_output
 
 DEEP = LRC(4, 20)
 # No qubit has the number of its place in the chain, so a bit's position cannot pass for a qubit.
@@ -86,7 +85,7 @@ def test_a_qubit_with_bad_gates_is_the_first_suspect(volume_circuits, routed):
     assert "void qubit 5" in report.advice
 
 
-def test_a_survey_costs_one_patch_and_gives_each_patch_its_own_counts(service, tmp_path):  # noqa: F811
+def test_a_survey_costs_one_patch_and_gives_each_patch_its_own_counts(service, tmp_path):
     service.chip = FakeGuadalupeV2()
     ensemble = LRC(3, 3)
     surveyed = survey(

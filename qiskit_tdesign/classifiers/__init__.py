@@ -1,1 +1,1 @@
-"""Inference in NumPy; training with Keras and scikit-learn."""
+"""Inference, in NumPy."""

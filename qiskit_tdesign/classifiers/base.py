@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.data.counts import Counts
 
 if TYPE_CHECKING:
-    from qiskit_tdesign.statistics.evidence import Evidence
+    from qiskit_tdesign.statistics.tests.evidence import Evidence
 
 
 @dataclass(frozen=True)

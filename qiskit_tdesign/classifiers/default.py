@@ -11,8 +11,8 @@ from scipy.special import expit
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.classifiers.base import Classification, Classifier
 from qiskit_tdesign.classifiers.default_inputs import Inputs, gaussian_accuracy, network_inputs
-from qiskit_tdesign.counts.data import Counts
-from qiskit_tdesign.statistics.evidence import Evidence
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.statistics.tests.evidence import Evidence
 from qiskit_tdesign.storage import Format, PathLike, atomic_write
 
 DEFAULT_FORMAT = Format("default-classifier", 1)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.counts.data import Counts
-from qiskit_tdesign.statistics.evidence import Evidence
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.statistics.tests.evidence import Evidence
 
 _SEPARATE_MODES = 8
 _ACCURACY_POINTS = 128

@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from qiskit_tdesign.classifiers.default import DefaultClassifier
-from qiskit_tdesign.classifiers.default_examples import Examples, make_examples
+from qiskit_tdesign.classifiers.training.default_examples import Examples, make_examples
 from qiskit_tdesign.seeding import stream
 
 _NUM_NETWORKS = 10

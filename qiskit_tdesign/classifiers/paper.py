@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from qiskit_tdesign.classifiers.base import Classification, Classifier
 from qiskit_tdesign.classifiers.trained import TrainedClassifier, load_classifier
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError
 
 if TYPE_CHECKING:
-    from qiskit_tdesign.statistics.evidence import Evidence
+    from qiskit_tdesign.statistics.tests.evidence import Evidence
 
 PAPER_MOMENTS = (4, 6, 8, 10)
 PAPER_CIRCUITS = {7: 10_000, 10: 20_000}

@@ -11,14 +11,15 @@ from qiskit_tdesign.arrays import Bools, Floats
 from qiskit_tdesign.classifiers.base import Classification, Classifier
 from qiskit_tdesign.classifiers.members import Accuracy, Member
 from qiskit_tdesign.classifiers.trained_file import read_members, write_members
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.statistics.features import check_moments, paper_features
 from qiskit_tdesign.storage import Format, PathLike
+from qiskit_tdesign.terminal import table
 
 if TYPE_CHECKING:
-    from qiskit_tdesign.statistics.evidence import Evidence
+    from qiskit_tdesign.statistics.tests.evidence import Evidence
 
 TRAINING_FORMAT = Format("training", 1)
 
@@ -143,11 +144,11 @@ class TrainedClassifier(Classifier):
 
     def to_json(self) -> str:
         """Return the task and the table of accuracies as versioned JSON, without the models."""
-        table = {
+        scores = {
             algorithm: {"mean": mean._asdict(), "std": self.accuracy_std[algorithm]._asdict()}
             for algorithm, mean in self.accuracy.items()
         }
-        summary = {"algorithm": self.algorithm, "accuracy": table}
+        summary = {"algorithm": self.algorithm, "accuracy": scores}
         return json.dumps({**TRAINING_FORMAT.header, **summary, **self._description()})
 
     def save(self, path: PathLike) -> None:
@@ -155,18 +156,17 @@ class TrainedClassifier(Classifier):
         write_members(path, self.members, self._description())
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.task.rc!r} against {self.task.other!r}",
-            f"{self.task.describe_budget()}, k' = {', '.join(map(str, self.task.moments))}",
-            "",
-            _table_row("algorithm", Accuracy._fields),
-        ]
+        rows = [["algorithm", *Accuracy._fields]]
         for algorithm, means in self.accuracy.items():
             cells = map("{:.3f} ± {:.3f}".format, means, self.accuracy_std[algorithm])
-            lines.append(_table_row(algorithm + " *" * (algorithm == self.algorithm), cells))
+            rows.append([algorithm + " *" * (algorithm == self.algorithm), *cells])
         if sizes := self.metadata.get("vectors"):
-            lines.append(_table_row("vectors", (f"{sizes[name]:,}" for name in Accuracy._fields)))
-        return "\n".join([*lines, "", "* The best on validation, which gives P_RC."])
+            rows.append(["vectors", *(f"{sizes[name]:,}" for name in Accuracy._fields)])
+        return (
+            f"{self.task.rc!r} against {self.task.other!r}\n"
+            f"{self.task.describe_budget()}, k' = {', '.join(map(str, self.task.moments))}\n\n"
+            f"{table(rows)}\n\n* The best on validation, which gives P_RC."
+        )
 
     def __repr__(self) -> str:
         return f"<TrainedClassifier: {self.name}, {self.task.describe_budget()}>"
@@ -221,7 +221,3 @@ def _budget(num_qubits: int, num_circuits: int, shots: tuple[int, int]) -> str:
     fewest, most = shots
     each = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     return f"{num_qubits} qubits × {num_circuits:,} circuits × {each} shots"
-
-
-def _table_row(label: str, cells: Any) -> str:
-    return f"{label:<10}" + "".join(f"{cell:>16}" for cell in cells)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from qiskit_tdesign.counts.files import check_file_size, natural_order
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.progress import progress
+from qiskit_tdesign.readers.files import check_file_size, natural_order
 
 _SUFFIXES = (".qpy", ".qasm", ".qasm2", ".qasm3")
 _VERSION_2 = re.compile(r"^\s*(OPENQASM\s+2|include\s+\"qelib1\.inc\")", re.M)

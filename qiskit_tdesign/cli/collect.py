@@ -58,7 +58,7 @@ def collect(
     """  # noqa: D301
     from qiskit_tdesign import verify as running
     from qiskit_tdesign.cli.circuit_files import load_circuits
-    from qiskit_tdesign.report.report import Report
+    from qiskit_tdesign.results.report.result import Report
 
     check_outputs(outputs, inputs=[Path(source.removesuffix("run.json")) for source in sources])
     report = running.collect(

@@ -51,7 +51,7 @@ def dataset(
       qiskit-tdesign dataset haar7 --ensemble haar --qubits 7 --vectors 2000 --moments 4,6
       qiskit-tdesign dataset rc7 --ensemble clifford --qubits 7 --scheduler tcp://127.0.0.1:8786
     """  # noqa: D301
-    from qiskit_tdesign.simulation.datasets import make_dataset
+    from qiskit_tdesign.datasets.dataset import make_dataset
 
     made = make_dataset(
         options.make_ensemble(

@@ -145,7 +145,7 @@ def whole_numbers(option: str, text: str | None) -> list[int] | None:
 def _aer(device: str) -> Any:
     from qiskit_aer import AerSimulator
 
-    from qiskit_tdesign.execution.gpu import check_available
+    from qiskit_tdesign.runners.aer.gpu import check_available
 
     check_available(device.upper())
     return AerSimulator(device=device.upper())

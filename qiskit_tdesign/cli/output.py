@@ -13,9 +13,9 @@ from qiskit_tdesign.storage import RESULT_SUFFIXES
 from qiskit_tdesign.terminal import note
 
 if TYPE_CHECKING:
-    from qiskit_tdesign.report.report import Report
-    from qiskit_tdesign.report.survey_result import Survey
-    from qiskit_tdesign.report.sweep_result import Sweep
+    from qiskit_tdesign.results.report.result import Report
+    from qiskit_tdesign.results.survey.result import Survey
+    from qiskit_tdesign.results.sweep.result import Sweep
 
 _RUN_RECORDS = ("run.json", "sweep-run.json")
 _SAVED_RESULT = re.compile(rb'"qiskit-tdesign/(report|survey|sweep)"')
@@ -67,7 +67,7 @@ def show_run(
     result: "Report | Survey | Sweep", *, as_json: bool, outputs: Sequence[Path] | None
 ) -> None:
     """Like `show`, for the result of a run, which the same command resumes if this fails."""
-    from qiskit_tdesign.execution.resuming import reporting
+    from qiskit_tdesign.runs.resuming import reporting
 
     with reporting(result.metadata.get("run_dir")):
         show(result, as_json=as_json, outputs=outputs)

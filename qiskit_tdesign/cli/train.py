@@ -75,15 +75,15 @@ def train(
     if not folders and None in (qubits, circuits, shots):
         raise TDesignError("Without a dataset, give --qubits, --circuits and --shots.")
 
-    from qiskit_tdesign.classifiers import training
-    from qiskit_tdesign.simulation.datasets import Dataset, load_dataset
+    from qiskit_tdesign.classifiers.training.train import train as run_training
+    from qiskit_tdesign.datasets.dataset import Dataset, load_dataset
 
     loaded = [load_dataset(folder) for folder in folders]
     width = loaded[0].num_qubits if loaded else qubits
     if qubits not in (None, width):
         raise TDesignError(f"--qubits is {qubits}, and {folders[0]} has {width}. Leave it out.")
     sides: list[Dataset | Ensemble] = [*loaded, *(_read_ensemble(spec, width) for spec in specs)]
-    trained = training.train(
+    trained = run_training(
         sides[0],
         sides[1],
         num_circuits=circuits,

@@ -173,9 +173,9 @@ def _earlier_seed(
     waits: bool,
 ) -> int | None:
     """Return the seed that the same command line drew for a run that is still to be finished."""
-    from qiskit_tdesign.execution.devices import as_device
-    from qiskit_tdesign.execution.experiments import Patch, set_up
-    from qiskit_tdesign.execution.runs import earlier_experiment
+    from qiskit_tdesign.devices.device import as_device
+    from qiskit_tdesign.runs.experiments import Patch, set_up
+    from qiskit_tdesign.runs.loop import earlier_experiment
 
     device = as_device(backend)
     found = earlier_experiment(

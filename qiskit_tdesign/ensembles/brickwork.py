@@ -5,7 +5,7 @@ three angles follow the law that the Haar measure gives them. A product of indep
 one-qubit gates is again one, so a single `u` serves between two cores.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -14,10 +14,10 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import Instruction
 
 from qiskit_tdesign.arrays import Bools, Floats
-from qiskit_tdesign.ensembles.descriptions import Brickwork, MonitoredLRC, NoisyLRC
 
 RECORD_REGISTER = "record"
 
+Layers = Sequence[Sequence[tuple[int, int]]]
 # What to apply ("u", "core", "measure" or "layer_end"), and to which qubits.
 _Step = tuple[str, tuple[int, ...]]
 
@@ -27,9 +27,11 @@ _PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1
 class BrickworkPattern:
     """The gates of an LRC, with the measurements of one monitored circuit if there are any."""
 
-    def __init__(self, ensemble: Brickwork, measured: Bools | None = None) -> None:
-        self._ensemble = ensemble
-        self._steps = list(_steps(ensemble, measured))
+    def __init__(
+        self, n: int, layers: Layers, noise: float = 0, measured: Bools | None = None
+    ) -> None:
+        self._n, self._noise = n, noise
+        self._steps = list(_steps(layers, measured))
         kinds = np.array([kind for kind, _ in self._steps])
         self._is_core = kinds[(kinds == "u") | (kinds == "core")] == "core"
         self._num_measurements = int((kinds == "measure").sum())
@@ -44,11 +46,11 @@ class BrickworkPattern:
 
     def build(self, angles: Iterable[Any]) -> QuantumCircuit:
         """Return the circuit, without final measurements, at these numbers or parameters."""
-        circuit = QuantumCircuit(self._ensemble.n)
+        circuit = QuantumCircuit(self._n)
         record = ClassicalRegister(self._num_measurements, RECORD_REGISTER)
         if record:
             circuit.add_register(record)
-        noise = _noise(self._ensemble)
+        noise = _depolarising(self._noise) if self._noise else None
         remaining, bits = iter(angles), iter(record)
         for kind, qubits in self._steps:
             if kind == "u":
@@ -62,16 +64,10 @@ class BrickworkPattern:
         return circuit
 
 
-def monitored_circuit(ensemble: MonitoredLRC, rng: np.random.Generator) -> QuantumCircuit:
-    """Draw where to measure, then the gates."""
-    pattern = BrickworkPattern(ensemble, rng.random((ensemble.depth - 1, ensemble.n)) < ensemble.p)
-    return pattern.build(pattern.draw(rng, 1)[0].tolist())
-
-
-def _steps(ensemble: Brickwork, measured: Bools | None) -> Iterator[_Step]:
+def _steps(layers: Layers, measured: Bools | None) -> Iterator[_Step]:
     # Depolarising noise commutes with `u`, so only a measurement makes a qubit need another.
     randomised: set[int] = set()
-    for layer, pairs in enumerate(ensemble.layers):
+    for layer, pairs in enumerate(layers):
         for pair in pairs:
             yield from (("u", (qubit,)) for qubit in pair if qubit not in randomised)
             yield "core", pair
@@ -105,10 +101,8 @@ def _end_layer(circuit: QuantumCircuit, noise: Instruction | None) -> None:
         circuit.barrier()
 
 
-def _noise(ensemble: Brickwork) -> Instruction | None:
-    if not isinstance(ensemble, NoisyLRC) or ensemble.p == 0:
-        return None
-    weights = np.array([1 - 3 * ensemble.p / 4, *[ensemble.p / 4] * 3])
+def _depolarising(p: float) -> Instruction:
+    weights = np.array([1 - 3 * p / 4, *[p / 4] * 3])
     return Instruction("kraus", 1, 0, list(np.sqrt(weights)[:, None, None] * _PAULIS))
 
 

@@ -1,19 +1,24 @@
-"""The six ensembles as small frozen values. Circuits and the engine both read these."""
+"""The six ensembles as small frozen values. Circuits and the engine both read these.
+
+Each imports its circuits only when asked for them, since that loads Qiskit.
+"""
 
 from dataclasses import asdict, dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from qiskit_tdesign.checks import check_width, real_number, whole_number
+from qiskit_tdesign.checks import check_table_size, check_width, real_number, whole_number
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.seeding import Seed
+from qiskit_tdesign.seeding import Seed, resolve_seed
 
 if TYPE_CHECKING:
     from qiskit_tdesign.ensembles.sample import Sample
+    from qiskit_tdesign.ensembles.sources import Pattern, Source
 
 Pair = tuple[int, int]
 
 MAX_DEPTH = 10_000
+MAX_ANGLES_PER_CIRCUIT = 2**20
 
 
 @dataclass(frozen=True)
@@ -33,11 +38,14 @@ class Ensemble:
         """The number of qubits."""
         return self.n
 
-    def sample(self, num_circuits: int, seed: Seed = None) -> "Sample":
+    def sample(self, num_circuits: int, seed: Seed = None) -> "Sample[Self]":
         """Draw measured circuits, each built only when it is indexed."""
-        from qiskit_tdesign.ensembles.sample import draw_sample  # Loads Qiskit.
+        from qiskit_tdesign.ensembles.sample import Sample
 
-        return draw_sample(self, num_circuits, seed)
+        num_circuits = whole_number("The number of circuits", num_circuits, 1)
+        check_table_size(num_circuits, self.n)
+        seed = resolve_seed(seed)
+        return Sample(self, seed, range(num_circuits), self._source(seed))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the name and fields as plain JSON values."""
@@ -52,6 +60,21 @@ class Ensemble:
         except (KeyError, TypeError) as error:
             raise TDesignError(f"{record!r} does not describe an ensemble.") from error
 
+    def _source(self, seed: int) -> "Source":
+        from qiskit_tdesign.ensembles.sources import TemplateSource
+
+        pattern = self._pattern()
+        if pattern.num_angles > MAX_ANGLES_PER_CIRCUIT:
+            raise TDesignError(
+                f"Too many gates: a circuit of {self!r} has {pattern.num_angles:,} angles, and "
+                f"the limit is {MAX_ANGLES_PER_CIRCUIT:,}. Use fewer iterations, or `simulate`, "
+                "which builds no circuits."
+            )
+        return TemplateSource(seed, pattern)
+
+    def _pattern(self) -> "Pattern":
+        raise TDesignError(f"{self!r} has no circuits. Use an ensemble such as LRC or Haar.")
+
     def _keep(self, **checked: object) -> None:
         # Plain ints and floats, so that NumPy scalars reach neither JSON nor a repr.
         vars(self).update(checked)
@@ -62,6 +85,11 @@ class Haar(Ensemble):
     """Haar-random unitaries."""
 
     name = "haar"
+
+    def _pattern(self) -> "Pattern":
+        from qiskit_tdesign.ensembles.haar_states import HaarStatePattern
+
+        return HaarStatePattern(self.n)
 
 
 @dataclass(frozen=True)
@@ -81,6 +109,15 @@ class Brickwork(Ensemble):
             tuple((qubit, qubit + 1) for qubit in range(layer % 2, self.n - 1, 2))
             for layer in range(self.depth)
         )
+
+    @property
+    def _noise(self) -> float:
+        return 0
+
+    def _pattern(self) -> "Pattern":
+        from qiskit_tdesign.ensembles.brickwork import BrickworkPattern
+
+        return BrickworkPattern(self.n, self.layers, self._noise)
 
 
 @dataclass(frozen=True)
@@ -105,6 +142,10 @@ class NoisyLRC(_DisturbedBrickwork):
 
     name = "noisy_lrc"
 
+    @property
+    def _noise(self) -> float:
+        return self.p
+
 
 @dataclass(frozen=True)
 class MonitoredLRC(_DisturbedBrickwork):
@@ -115,6 +156,11 @@ class MonitoredLRC(_DisturbedBrickwork):
     """
 
     name = "monitored_lrc"
+
+    def _source(self, seed: int) -> "Source":
+        from qiskit_tdesign.ensembles.sources import MonitoredSource
+
+        return MonitoredSource(seed, self.n, self.layers, self.p)
 
 
 @dataclass(frozen=True)
@@ -142,6 +188,13 @@ class RandomClifford(Ensemble):
         # An LRC's fourth moments reach Haar's at a depth of about 3n.
         return Haar(self.n) if self.prep == "haar" else LRC(self.n, 4 * self.n)
 
+    def _source(self, seed: int) -> "Source":
+        from qiskit_tdesign.ensembles.sources import CliffordSource
+
+        return CliffordSource(
+            seed, self.n, self.preparation._pattern() if self.preparation else None
+        )
+
 
 @dataclass(frozen=True)
 class RDC(Ensemble):
@@ -168,6 +221,13 @@ class RDC(Ensemble):
         """The qubits of each diagonal gate in one iteration."""
         qubits = range(self.n)
         return tuple(combinations(qubits, 2)) if self.diagonal == "pairs" else (tuple(qubits),)
+
+    def _pattern(self) -> "Pattern":
+        from qiskit_tdesign.ensembles.diagonal import DiagonalPattern
+
+        return DiagonalPattern(
+            self.n, self.iterations, self.supports if self.diagonal == "pairs" else ()
+        )
 
 
 ENSEMBLES: dict[str, type[Ensemble]] = {

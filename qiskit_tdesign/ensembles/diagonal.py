@@ -4,26 +4,22 @@ Independent uniform phases on the basis states of some qubits are, up to a globa
 as independent uniform rotations about every Z-string of those qubits.
 """
 
-from collections.abc import Iterable, Iterator
-from math import comb
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.ensembles.descriptions import RDC
 from qiskit_tdesign.ensembles.multiplexing import gray_controls
 
 
 class DiagonalPattern:
-    """The gates of an RDC."""
+    """The gates of an RDC, whose diagonal is on `pairs` or, given none, on all `n` qubits."""
 
-    def __init__(self, ensemble: RDC) -> None:
-        self._ensemble = ensemble
-        n = ensemble.n
-        strings = n + comb(n, 2) if ensemble.diagonal == "pairs" else 2**n - 1
-        self.num_angles = ensemble.iterations * strings
+    def __init__(self, n: int, iterations: int, pairs: Sequence[Sequence[int]]) -> None:
+        self._n, self._iterations, self._pairs = n, iterations, pairs
+        self.num_angles = iterations * (n + len(pairs) if pairs else 2**n - 1)
 
     def draw(self, rng: np.random.Generator, num_circuits: int) -> Floats:
         """Return one row of angles for each circuit."""
@@ -31,15 +27,14 @@ class DiagonalPattern:
 
     def build(self, angles: Iterable[Any]) -> QuantumCircuit:
         """Return the circuit, without final measurements, at these numbers or parameters."""
-        circuit = QuantumCircuit(self._ensemble.n)
+        circuit = QuantumCircuit(self._n)
         remaining = iter(angles)
-        for _ in range(self._ensemble.iterations):
+        for _ in range(self._iterations):
             for qubit in circuit.qubits:
                 circuit.rz(next(remaining), qubit)
-            if self._ensemble.diagonal == "pairs":
-                for pair in self._ensemble.supports:
-                    circuit.rzz(next(remaining), *pair)
-            else:
+            for pair in self._pairs:
+                circuit.rzz(next(remaining), *pair)
+            if not self._pairs:
                 _rotate_longer_strings(circuit, remaining)
             circuit.h(circuit.qubits)
             if circuit.num_qubits == 2:

@@ -1,26 +1,26 @@
 """A sample of an ensemble: a sequence of circuits that are built only when indexed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import overload
+from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 from qiskit import QuantumCircuit
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.checks import check_table_size, whole_number
-from qiskit_tdesign.ensembles.descriptions import Ensemble, RandomClifford
-from qiskit_tdesign.ensembles.sources import CliffordSource, Source, TemplateSource, source_of
+from qiskit_tdesign.ensembles.sources import CliffordSource, Source, TemplateSource
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.seeding import Seed, resolve_seed
 
 # 4 GB of floats.
 MAX_TABLE_ANGLES = 2**29
 
+# An ensemble. Their descriptions import this module, so it cannot name them.
+Described = TypeVar("Described", bound=Any, covariant=True)
+
 
 @dataclass(frozen=True, repr=False)
-class Sample(Sequence[QuantumCircuit]):
+class Sample(Sequence[QuantumCircuit], Generic[Described]):
     """Measured circuits drawn from an ensemble. A slice is again a sample.
 
     Attributes:
@@ -29,7 +29,7 @@ class Sample(Sequence[QuantumCircuit]):
         indices: Each circuit's number in the sample that `ensemble.sample` returned.
     """
 
-    ensemble: Ensemble
+    ensemble: Described
     seed: int
     indices: range
     _source: Source = field(compare=False)
@@ -37,7 +37,7 @@ class Sample(Sequence[QuantumCircuit]):
     @property
     def num_qubits(self) -> int:
         """The number of qubits."""
-        return self.ensemble.n
+        return int(self.ensemble.n)
 
     @property
     def template(self) -> QuantumCircuit | None:
@@ -69,12 +69,12 @@ class Sample(Sequence[QuantumCircuit]):
         shared = self._source.preparation if isinstance(self._source, CliffordSource) else None
         return None if shared is None else shared.copy(name=f"{self._label}_preparation")
 
-    def without_preparation(self) -> "Sample":
+    def without_preparation(self) -> "Sample[Described]":
         """Return the measured circuits that follow `preparation`."""
-        if not isinstance(self.ensemble, RandomClifford):
+        if not isinstance(self._source, CliffordSource):
             return self
-        bare = RandomClifford(self.ensemble.n, prep=None)
-        return Sample(bare, self.seed, self.indices, source_of(bare, self.seed))
+        bare = replace(self._source, pattern=None)
+        return Sample(replace(self.ensemble, prep=None), self.seed, self.indices, bare)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -82,8 +82,8 @@ class Sample(Sequence[QuantumCircuit]):
     @overload
     def __getitem__(self, position: int) -> QuantumCircuit: ...
     @overload
-    def __getitem__(self, position: slice) -> "Sample": ...
-    def __getitem__(self, position: int | slice) -> "QuantumCircuit | Sample":
+    def __getitem__(self, position: slice) -> "Sample[Described]": ...
+    def __getitem__(self, position: int | slice) -> "QuantumCircuit | Sample[Described]":
         if isinstance(position, slice):
             return Sample(self.ensemble, self.seed, self.indices[position], self._source)
         try:
@@ -102,11 +102,3 @@ class Sample(Sequence[QuantumCircuit]):
     @property
     def _label(self) -> str:
         return "_".join(map(str, [*self.ensemble.to_dict().values(), f"seed{self.seed}"]))
-
-
-def draw_sample(ensemble: Ensemble, num_circuits: int, seed: Seed = None) -> Sample:
-    """Return the first `num_circuits` circuits of `ensemble` at `seed`."""
-    num_circuits = whole_number("The number of circuits", num_circuits, 1)
-    check_table_size(num_circuits, ensemble.n)
-    seed = resolve_seed(seed)
-    return Sample(ensemble, seed, range(num_circuits), source_of(ensemble, seed))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -10,24 +11,12 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import ParameterVector
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.ensembles.brickwork import BrickworkPattern, monitored_circuit
+from qiskit_tdesign.ensembles.brickwork import BrickworkPattern, Layers
 from qiskit_tdesign.ensembles.cliffords import clifford_circuit
-from qiskit_tdesign.ensembles.descriptions import (
-    RDC,
-    Brickwork,
-    Ensemble,
-    Haar,
-    MonitoredLRC,
-    RandomClifford,
-)
-from qiskit_tdesign.ensembles.diagonal import DiagonalPattern
-from qiskit_tdesign.ensembles.haar_states import HaarStatePattern
-from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.seeding import stream
 
 FINAL_REGISTER = "meas"
 
-MAX_ANGLES_PER_CIRCUIT = 2**20
 # Angles are drawn a block of circuits at a time. These sizes are part of what a seed means.
 _BLOCK_ANGLES = 2**20
 _BLOCK_CIRCUITS = 256
@@ -45,12 +34,11 @@ class Pattern(Protocol):
         """Return the circuit, without final measurements, at these numbers or parameters."""
 
 
+@dataclass
 class Source(ABC):
     """The endless run of circuits that an ensemble and a seed stand for."""
 
-    def __init__(self, ensemble: Ensemble, seed: int) -> None:
-        self.ensemble = ensemble
-        self.seed = seed
+    seed: int
 
     @abstractmethod
     def circuit(self, index: int) -> QuantumCircuit:
@@ -63,9 +51,9 @@ class Source(ABC):
 class TemplateSource(Source):
     """Circuits that differ only in their angles."""
 
-    def __init__(self, ensemble: Ensemble, seed: int) -> None:
-        super().__init__(ensemble, seed)
-        self.pattern = _pattern(ensemble)
+    def __init__(self, seed: int, pattern: Pattern) -> None:
+        super().__init__(seed)
+        self.pattern = pattern
         self._block_size = min(_BLOCK_CIRCUITS, _BLOCK_ANGLES // self.pattern.num_angles)
         self._latest_block: tuple[int, Floats] = (-1, np.empty(0))
 
@@ -88,22 +76,23 @@ class TemplateSource(Source):
         return self.template.assign_parameters(self.angles(index))
 
 
+@dataclass
 class CliffordSource(Source):
-    """Cliffords after one shared preparation."""
+    """Cliffords after one shared preparation, which is drawn from `pattern`."""
 
-    ensemble: RandomClifford
+    n: int
+    pattern: Pattern | None
 
     @cached_property
     def preparation(self) -> QuantumCircuit | None:
         """The shared preparation, unmeasured."""
-        if self.ensemble.preparation is None:
+        if self.pattern is None:
             return None
-        pattern = _pattern(self.ensemble.preparation)
-        return pattern.build(pattern.draw(self._rng("circuit preparation"), 1)[0].tolist())
+        return _one_of(self.pattern, self._rng("circuit preparation"))
 
     def circuit(self, index: int) -> QuantumCircuit:
         """Return a new measured circuit."""
-        circuit = clifford_circuit(self.ensemble.n, self._rng("circuit clifford", index))
+        circuit = clifford_circuit(self.n, self._rng("circuit clifford", index))
         if self.preparation is not None:
             clifford, circuit = circuit, self.preparation.copy()
             circuit.barrier()
@@ -111,42 +100,23 @@ class CliffordSource(Source):
         return _measured(circuit)
 
 
+@dataclass
 class MonitoredSource(Source):
     """LRCs that each have their own mid-circuit measurements."""
 
-    ensemble: MonitoredLRC
+    n: int
+    layers: Layers
+    p: float
 
     def circuit(self, index: int) -> QuantumCircuit:
         """Return a new measured circuit."""
-        return _measured(monitored_circuit(self.ensemble, self._rng("circuit monitored", index)))
+        rng = self._rng("circuit monitored", index)
+        measured = rng.random((len(self.layers) - 1, self.n)) < self.p
+        return _measured(_one_of(BrickworkPattern(self.n, self.layers, measured=measured), rng))
 
 
-def source_of(ensemble: Ensemble, seed: int) -> Source:
-    """Return the source of an ensemble's circuits."""
-    if isinstance(ensemble, RandomClifford):
-        return CliffordSource(ensemble, seed)
-    if isinstance(ensemble, MonitoredLRC):
-        return MonitoredSource(ensemble, seed)
-    return TemplateSource(ensemble, seed)
-
-
-def _pattern(ensemble: Ensemble) -> Pattern:
-    pattern: Pattern
-    if isinstance(ensemble, Haar):
-        pattern = HaarStatePattern(ensemble.n)
-    elif isinstance(ensemble, Brickwork):
-        pattern = BrickworkPattern(ensemble)
-    elif isinstance(ensemble, RDC):
-        pattern = DiagonalPattern(ensemble)
-    else:
-        raise TDesignError(f"{ensemble!r} has no circuits. Use an ensemble such as LRC or Haar.")
-    if pattern.num_angles > MAX_ANGLES_PER_CIRCUIT:
-        raise TDesignError(
-            f"Too many gates: a circuit of {ensemble!r} has {pattern.num_angles:,} angles, and "
-            f"the limit is {MAX_ANGLES_PER_CIRCUIT:,}. Use fewer iterations, or `simulate`, "
-            "which builds no circuits."
-        )
-    return pattern
+def _one_of(pattern: Pattern, rng: np.random.Generator) -> QuantumCircuit:
+    return pattern.build(pattern.draw(rng, 1)[0].tolist())
 
 
 def _measured(circuit: QuantumCircuit) -> QuantumCircuit:

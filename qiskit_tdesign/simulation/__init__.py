@@ -1,1 +1,1 @@
-"""The batched Numba engine, and datasets made with it."""
+"""The batched Numba engine."""

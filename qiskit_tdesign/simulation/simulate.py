@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from qiskit_tdesign.checks import check_table_size, whole_number
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.seeding import Seed, resolve_seed
@@ -18,7 +18,7 @@ from qiskit_tdesign.simulation.engine import (
     useful_threads,
     work_per_circuit,
 )
-from qiskit_tdesign.simulation.workers import check_threads, map_in_threads
+from qiskit_tdesign.simulation.threads import check_threads, map_in_threads
 
 # Less work than this is over before a progress bar could be read.
 _WORK_FOR_A_BAR = 2**25

@@ -6,7 +6,7 @@ import numpy as np
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import whole_number
-from qiskit_tdesign.counts.data import Counts
+from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.statistics.walsh import subset_weights, walsh_hadamard
 

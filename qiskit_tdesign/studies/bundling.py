@@ -10,7 +10,7 @@ import typer
 from qiskit_tdesign.classifiers.members import Member
 from qiskit_tdesign.classifiers.paper import PAPER_MOMENTS, paper_file_name
 from qiskit_tdesign.classifiers.trained import TrainedClassifier
-from qiskit_tdesign.simulation.workers import check_threads
+from qiskit_tdesign.simulation.threads import check_threads
 from qiskit_tdesign.studies.curves import measured_share
 from qiskit_tdesign.studies.results import Cell, Table, Value
 from qiskit_tdesign.studies.scales import FULL, Setting

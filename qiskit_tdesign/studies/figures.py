@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qiskit_tdesign.report.figure_style import BLUE, GREY, ORANGE, RED, prepare
+from qiskit_tdesign.results.figure_style import BLUE, GREY, ORANGE, RED, prepare
 from qiskit_tdesign.studies.results import Panel
 
 _COLOURS = (BLUE, ORANGE, "#0b7a5a", RED, "#7a3bb5", GREY, "black")

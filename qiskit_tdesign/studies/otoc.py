@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from qiskit_tdesign.arrays import Bools, Complexes
-from qiskit_tdesign.classifiers.splits import NUM_CLASSIFIERS
+from qiskit_tdesign.classifiers.training.splits import NUM_CLASSIFIERS
 from qiskit_tdesign.seeding import stream
 from qiskit_tdesign.studies.curves import ERROR_BARS, P_RC, Curve
 from qiskit_tdesign.studies.otoc_estimators import (

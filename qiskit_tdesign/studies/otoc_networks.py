@@ -10,7 +10,7 @@ import numpy as np
 
 from qiskit_tdesign.arrays import Bools, Floats, Ints
 from qiskit_tdesign.classifiers.members import ZScores
-from qiskit_tdesign.classifiers.networks import Schedule, keras, train_networks  # type: ignore[attr-defined]
+from qiskit_tdesign.classifiers.training.networks import Schedule, keras, train_networks  # type: ignore[attr-defined]
 
 _HIDDEN_UNITS = 98
 _LEARNING_RATE = 1e-3

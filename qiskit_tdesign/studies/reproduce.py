@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.simulation.workers import check_threads
+from qiskit_tdesign.simulation.threads import check_threads
 from qiskit_tdesign.storage import PathLike, atomic_write, make_folder, write_text
 from qiskit_tdesign.studies.accuracy import algorithms_study, moments_study
 from qiskit_tdesign.studies.comparison import comparison_study
@@ -84,7 +84,7 @@ def _checked_names(studies: Iterable[str] | str | None) -> list[str]:
 
 def _check_tensorflow() -> None:
     try:
-        import_module("qiskit_tdesign.classifiers.networks")
+        import_module("qiskit_tdesign.classifiers.training.networks")
     except TDesignError as error:
         raise TDesignError(
             "Every study trains networks, which takes Keras and TensorFlow. Run "

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from qiskit_tdesign.storage import Format
+from qiskit_tdesign.terminal import table
 
 STUDY_FORMAT = Format("study", 1)
 REPRODUCTION_FORMAT = Format("reproduction", 1)
@@ -36,11 +37,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
     def __str__(self) -> str:
-        cells = [list(self.headings), *([_text(cell) for cell in row] for row in self.rows)]
-        widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-        cells.insert(1, ["-" * width for width in widths])
-        lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
-        return "\n".join([self.title, "", *lines])
+        cells = [self.headings, *([_text(cell) for cell in row] for row in self.rows)]
+        return f"{self.title}\n\n{table(cells, markdown=True)}"
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.classifiers.learning import learn
-from qiskit_tdesign.classifiers.recipe import make_recipe
 from qiskit_tdesign.classifiers.trained import Task, TrainedClassifier, load_classifier
+from qiskit_tdesign.classifiers.training.learning import learn
+from qiskit_tdesign.classifiers.training.recipe import make_recipe
+from qiskit_tdesign.datasets.dataset import Dataset, make_dataset
+from qiskit_tdesign.datasets.recipe import Recipe, compute_at_depths
 from qiskit_tdesign.ensembles.descriptions import Ensemble, Haar, RandomClifford
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.progress import progress
-from qiskit_tdesign.simulation.datasets import Dataset, make_dataset
 from qiskit_tdesign.simulation.engine import ENGINE_REVISION
-from qiskit_tdesign.simulation.recipe import Recipe, compute_at_depths
 from qiskit_tdesign.storage import atomic_write, make_folder
 from qiskit_tdesign.studies.scales import EVEN_MOMENTS, Scale, Scan, Setting
 

@@ -11,9 +11,9 @@ from scipy import stats
 from benchmarks import inputs
 from qiskit_tdesign import Haar, RandomClifford, analyze, simulate
 from qiskit_tdesign.classifiers.default import load_default
-from qiskit_tdesign.classifiers.default_examples import make_examples
 from qiskit_tdesign.classifiers.default_inputs import Inputs, gaussian_accuracy, network_inputs
-from qiskit_tdesign.statistics.evidence import gather_evidence
+from qiskit_tdesign.classifiers.training.default_examples import make_examples
+from qiskit_tdesign.statistics.tests.evidence import gather_evidence
 
 
 def test_it_is_accurate_and_calibrated_on_fresh_data():

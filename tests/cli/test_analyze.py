@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import inputs
 from qiskit_tdesign import Report, analyze
-from tests.counts.formats import NEED_WIDTH, WRITERS, listed_dicts, save
+from tests.readers.formats import NEED_WIDTH, WRITERS, listed_dicts, save
 
 
 def table(make, num_circuits=400):

@@ -8,7 +8,7 @@ from qiskit.circuit.library import efficient_su2
 from qiskit_aer import AerSimulator
 
 from qiskit_tdesign import LRC, Report, load_counts, verify_design
-from qiskit_tdesign.execution.ideal import ideal_probabilities
+from qiskit_tdesign.runners.aer.ideal import ideal_probabilities
 
 LRC_OPTIONS = ["--ensemble", "lrc", "--qubits", 3, "--depth", 4, "--circuits", 8]
 

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy import linalg, stats
 
 from qiskit_tdesign import Counts, counts_to_features
-from qiskit_tdesign.statistics import haar, histogram
-from qiskit_tdesign.statistics.tally import tally_moments
-from qiskit_tdesign.statistics.unbiased import mean_probability_powers, z_powers
+from qiskit_tdesign.statistics.law import haar
+from qiskit_tdesign.statistics.tests import histogram
+from qiskit_tdesign.statistics.tests.tally import tally_moments
+from qiskit_tdesign.statistics.tests.unbiased import mean_probability_powers, z_powers
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 from benchmarks import inputs
 from benchmarks.verdict_table import ROWS
 from qiskit_tdesign import LRC, Counts, NoisyLRC, RandomClifford, TDesignError, analyze, simulate
-from qiskit_tdesign.statistics.evidence import gather_evidence
+from qiskit_tdesign.statistics.tests.evidence import gather_evidence
 
 
 def most_misses(runs, rate):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from qiskit_tdesign import LRC, Haar, TDesignError, analyze, make_dataset, submit
-from tests.stress.faults import files_up_to
+from tests.faults import files_up_to
 
 
 @pytest.fixture(scope="module")

@@ -33,11 +33,11 @@ from qiskit_tdesign import (
     verify_design,
 )
 from qiskit_tdesign.cli.circuit_files import load_circuits
-from qiskit_tdesign.execution.job_files import read_pubs
-from qiskit_tdesign.execution.run_directory import RunDirectory
-from tests.counts.formats import WRITERS
-from tests.execution.support import line_chip
-from tests.stress.faults import damaged_bytes, edited
+from qiskit_tdesign.runs.job_files import read_pubs
+from qiskit_tdesign.runs.store import RunDirectory
+from tests.faults import damaged_bytes, edited
+from tests.readers.formats import WRITERS
+from tests.support import line_chip
 
 SCALE = int(os.environ.get("FUZZ_SCALE", 1))
 SAMPLE = LRC(2, 1).sample(6, seed=1)

@@ -176,7 +176,7 @@ def test_mistakes_are_refused_before_any_work(tmp_path, capsys, monkeypatch):
     (tmp_path / "file").touch()
     with pytest.raises(TDesignError, match="Cannot create"):
         reproduce(folder=tmp_path / "file")
-    monkeypatch.delitem(sys.modules, "qiskit_tdesign.classifiers.networks")
+    monkeypatch.delitem(sys.modules, "qiskit_tdesign.classifiers.training.networks")
     monkeypatch.setitem(sys.modules, "keras", None)
     with pytest.raises(TDesignError, match=r"Every study.*\.\[train\]"):
         reproduce(folder=tmp_path)

@@ -1,0 +1,1 @@
+"""Any accepted form of circuits, as one workload of blocks."""

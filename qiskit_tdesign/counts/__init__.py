@@ -1,1 +1,0 @@
-"""Counts, and one reader per source."""

@@ -1,0 +1,1 @@
+"""Counts and their provenance, and their saved form."""

@@ -1,0 +1,225 @@
+"""The one data type between running and analysing."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.checks import MAX_SHOTS, check_table_size
+from qiskit_tdesign.data.packing import pack_array, unpack_array
+from qiskit_tdesign.data.provenance import checked_metadata, joined_metadata, sliced_metadata
+from qiskit_tdesign.errors import TDesignError, located
+from qiskit_tdesign.storage import Format, PathLike, write_text
+
+COUNTS_FORMAT = Format("counts", 1)
+RUN_FORMAT = Format("run", 1)
+
+# Small enough that a block of float64 and its temporaries stay in cache.
+_BLOCK_CELLS = 2**16
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Counts:
+    """How often each circuit gave each outcome.
+
+    `np.asarray(counts)` is an int64 array of shape (circuits, 2^n), with qubit 0 the lowest bit
+    of the column index. Shots may differ between circuits.
+
+    Attributes:
+        table: The same array, read-only, in the smallest unsigned type that holds it.
+        ideal: Each circuit's noiseless probabilities, in the shape of `table`, where known.
+        qubits: The physical qubit behind each bit of each circuit, (circuits, n), where known.
+        metadata: Where the counts came from, as plain JSON values.
+    """
+
+    table: Ints
+    ideal: Floats | None
+    qubits: Ints | None
+    metadata: dict[str, Any]
+
+    def __init__(
+        self,
+        table: ArrayLike,
+        *,
+        ideal: ArrayLike | None = None,
+        qubits: ArrayLike | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        checked = _checked_table(table)
+        vars(self).update(
+            table=checked,
+            ideal=None if ideal is None else _checked_ideal(ideal, checked.shape),
+            qubits=None if qubits is None else _checked_qubits(qubits, checked.shape),
+            metadata=checked_metadata(metadata or {}, len(checked)),
+        )
+
+    @property
+    def num_circuits(self) -> int:
+        """The number of circuits."""
+        return len(self.table)
+
+    @property
+    def num_qubits(self) -> int:
+        """The number of measured qubits."""
+        return int(self.table.shape[1]).bit_length() - 1
+
+    @cached_property
+    def shots(self) -> Ints:
+        """The shots of each circuit."""
+        return _read_only(self.table.sum(axis=1, dtype=np.int64))
+
+    def blocks(self) -> Iterator[slice]:
+        """Yield runs of circuits small enough to work on in floating point."""
+        step = max(1, _BLOCK_CELLS >> self.num_qubits)
+        for start in range(0, len(self), step):
+            yield slice(start, start + step)
+
+    def replace(self, **changes: Any) -> "Counts":
+        """Return these counts with another `table`, `ideal`, `qubits` or `metadata`."""
+        return Counts(**{**self._arrays(), "metadata": self.metadata, **changes})
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Counts"]) -> "Counts":
+        """Join circuits in order, keeping what every part agrees on and any part's caveats."""
+        if not parts:
+            raise TDesignError("No circuits: there are no counts to join.")
+        widths = sorted({part.num_qubits for part in parts})
+        if len(widths) > 1:
+            raise TDesignError(f"Mixed widths: cannot join counts of {widths} qubits.")
+        check_table_size(sum(map(len, parts)), widths[0])
+        arrays = [part._arrays() for part in parts]
+        joined = {
+            name: np.concatenate([each[name] for each in arrays])
+            for name in arrays[0]
+            if all(name in each for each in arrays)
+        }
+        metadata = joined_metadata([part.metadata for part in parts], list(map(len, parts)))
+        return cls(**joined, metadata=metadata)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the versioned record that files, reports and run directories hold."""
+        packed = {name: pack_array(array) for name, array in self._arrays().items()}
+        return {**COUNTS_FORMAT.header, **packed, "metadata": self.metadata}
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any], source: object = "The record") -> "Counts":
+        """Read what `to_dict` wrote. `source` names it in errors."""
+        COUNTS_FORMAT.check(record, source)
+        names = ["table", *(name for name in ("ideal", "qubits") if name in record)]
+        arrays = {name: unpack_array(record.get(name), f"{source}: {name}") for name in names}
+        with located(source):
+            return cls(**arrays, metadata=record.get("metadata"))
+
+    def save(self, path: PathLike) -> None:
+        """Write these counts as JSON, for `load_counts`."""
+        write_text(path, json.dumps(self.to_dict()))
+
+    def _arrays(self) -> dict[str, Any]:
+        arrays = {"table": self.table, "ideal": self.ideal, "qubits": self.qubits}
+        return {name: array for name, array in arrays.items() if array is not None}
+
+    def __len__(self) -> int:
+        return self.num_circuits
+
+    def __getitem__(self, circuits: int | slice | ArrayLike) -> "Counts":
+        rows = np.atleast_1d(np.arange(len(self))[circuits])  # type: ignore[index]
+        arrays = {name: array[rows] for name, array in self._arrays().items()}
+        return Counts(**arrays, metadata=sliced_metadata(self.metadata))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        # Widened, because arithmetic on small unsigned types wraps around in silence.
+        return self.table.astype(dtype or np.int64)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Counts):
+            return NotImplemented
+        mine, theirs = self._arrays(), other._arrays()
+        return (
+            self.metadata == other.metadata
+            and mine.keys() == theirs.keys()
+            and all(np.array_equal(mine[name], theirs[name]) for name in mine)
+        )
+
+    def __repr__(self) -> str:
+        return f"<Counts: {self.describe_budget()}>"
+
+    def describe_budget(self) -> str:
+        """Return the size in words, such as "7 qubits × 500 circuits × 1,000 shots"."""
+        fewest, most = int(self.shots.min()), int(self.shots.max())
+        shots = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+        circuits = "1 circuit" if len(self) == 1 else f"{len(self):,} circuits"
+        return f"{self.num_qubits} qubits × {circuits} × {shots} shots"
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def _numbers(name: str, values: ArrayLike) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise TDesignError(f"Mixed widths: the rows of {name} differ in length.") from error
+    if array.dtype.kind not in "iuf":
+        raise TDesignError(f"{name.capitalize()} must be numbers, not {array.dtype.name} values.")
+    return array
+
+
+def _checked_table(values: ArrayLike) -> Ints:
+    table = _numbers("the counts", values)
+    if table.size == 0:
+        raise TDesignError("No circuits: the counts are empty.")
+    if table.ndim != 2 or table.shape[1].bit_count() != 1:
+        raise TDesignError(
+            f"Counts must have one row per circuit and 2^n columns, not the shape {table.shape}."
+        )
+    check_table_size(len(table), table.shape[1].bit_length() - 1)
+    if table.dtype.kind == "f":
+        whole = np.isfinite(table) & (table == np.rint(table))
+        if not whole.all():
+            raise _bad_count(table, ~whole, "Fractional", "whole counts, not probabilities")
+    if table.min() < 0:
+        raise _bad_count(table, table < 0, "Negative", "raw counts, not mitigated ones")
+    largest = int(table.max())
+    if largest > MAX_SHOTS:
+        raise _bad_count(table, table > MAX_SHOTS, "Too large", f"at most {MAX_SHOTS:,} shots")
+    return _read_only(table.astype(np.min_scalar_type(largest), order="C"))
+
+
+def _bad_count(table: NDArray[Any], bad: NDArray[Any], fault: str, wanted: str) -> TDesignError:
+    circuit, outcome = np.unravel_index(bad.argmax(), bad.shape)
+    return TDesignError(
+        f"{fault} count: circuit {circuit} has {table[circuit, outcome]} for outcome {outcome}. "
+        f"Pass {wanted}."
+    )
+
+
+def _checked_ideal(values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    ideal = _numbers("the ideal probabilities", values).astype(np.float32)
+    if ideal.shape != shape:
+        raise TDesignError(
+            f"The ideal probabilities have the shape {ideal.shape} and the counts {shape}. "
+            "Give one row for each circuit, over the same qubits."
+        )
+    valid = (ideal.min(axis=1) >= -1e-6) & (np.abs(ideal.sum(axis=1, dtype=float) - 1) < 1e-3)
+    if not valid.all():
+        raise TDesignError(
+            f"The ideal probabilities of circuit {valid.argmin()} are negative or do not sum to 1."
+        )
+    return _read_only(np.maximum(ideal, 0, out=ideal))
+
+
+def _checked_qubits(values: ArrayLike, shape: tuple[int, ...]) -> Ints:
+    qubits = _numbers("the physical qubits", values)
+    wanted = (shape[0], shape[1].bit_length() - 1)
+    if qubits.shape not in (wanted, wanted[1:]) or qubits.dtype.kind == "f" or qubits.min() < 0:
+        raise TDesignError(
+            f"The physical qubits must be whole numbers in the shape {wanted[1:]} or {wanted}."
+        )
+    return _read_only(np.broadcast_to(qubits, wanted).astype(np.int32, order="C"))

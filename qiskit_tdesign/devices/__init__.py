@@ -1,0 +1,1 @@
+"""What a backend offers: qubits, gates, noise and cost."""

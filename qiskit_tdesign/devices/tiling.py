@@ -1,0 +1,65 @@
+"""Cover a chip with disjoint chains of working qubits, and say where its qubits lie."""
+
+from typing import Any
+
+import numpy as np
+import rustworkx
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+from qiskit_tdesign.devices.chains import Chain, ChipCosts
+from qiskit_tdesign.devices.device import Device
+from qiskit_tdesign.devices.targets import coupler_errors
+from qiskit_tdesign.errors import TDesignError
+
+# The solver stops once no whole further chain is to be had, or after this many branches.
+_MOST_BRANCHES = 200
+
+
+def tile(device: Device, length: int) -> list[Chain]:
+    """Return the chain that calibration ranks best, and as many others as fit around it."""
+    if device.target is None or not device.target.num_qubits:
+        raise TDesignError(
+            f"{device.name} has no layout to survey. Pass a device, a fake chip such as FakeFez(), "
+            "or AerSimulator.from_backend(chip)."
+        )
+    costs = ChipCosts.of(device.target)
+    chains = costs.ranked_chains(length)[:1]
+    if not chains:
+        raise TDesignError(f"{device.name} has no chain of {length} working qubits. Use fewer.")
+    # The ranking keeps only the best candidates, which on a dense chip leave whole regions out.
+    while candidates := costs.ranked_chains(length, avoid={q for each in chains for q in each}):
+        chains += _pack(candidates, device.target.num_qubits)
+    return sorted(chains)
+
+
+def describe_chip(device: Device) -> dict[str, Any]:
+    """Return each qubit's position and the couplers, as plain JSON values."""
+    assert device.target is not None
+    size, couplers = device.target.num_qubits, sorted(coupler_errors(device.target) or ())
+    configuration = getattr(device.backend, "configuration", lambda: None)()
+    positions = getattr(configuration, "coords", None)
+    if positions is None or len(positions) != size:
+        graph: rustworkx.PyGraph[int, None] = rustworkx.PyGraph()
+        graph.add_nodes_from(range(size))
+        graph.add_edges_from_no_data(couplers)
+        layout = rustworkx.spring_layout(graph, num_iter=1000, seed=0)
+        positions = [layout[qubit] for qubit in range(size)]
+    return {"positions": np.array(positions, float).tolist(), "couplers": list(map(list, couplers))}
+
+
+def _pack(ranked: list[Chain], num_qubits: int) -> list[Chain]:
+    """Return the most disjoint chains, preferring the better ranked."""
+    holds = np.zeros((num_qubits, len(ranked)))
+    holds[np.array(ranked).T, np.arange(len(ranked))] = 1
+    most = num_qubits / len(ranked[0])
+    # Ranks together count for less than half a chain.
+    worth = 1 - np.arange(len(ranked)) / len(ranked) / (2 * most)
+    solution = milp(
+        -worth,
+        integrality=1,
+        bounds=Bounds(0, 1),
+        constraints=LinearConstraint(holds, ub=1),
+        options={"mip_rel_gap": 0.25 / most, "node_limit": _MOST_BRANCHES},
+    )
+    chosen = [] if solution.x is None else np.flatnonzero(solution.x > 0.5).tolist()
+    return [ranked[index] for index in chosen or [0]]

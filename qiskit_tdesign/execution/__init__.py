@@ -1,1 +1,0 @@
-"""From circuits to Counts: qubit choice, Aer, samplers and Runtime jobs."""

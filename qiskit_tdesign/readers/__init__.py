@@ -1,0 +1,1 @@
+"""Other people's files and result objects, read into Counts."""

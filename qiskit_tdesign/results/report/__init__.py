@@ -1,0 +1,1 @@
+"""The answer for one set of counts."""

@@ -1,0 +1,124 @@
+"""A report as an HTML page, and as a card in a notebook."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from qiskit_tdesign.results.page import Page, Panel, Table, Tile, render, template
+from qiskit_tdesign.results.report.text import advise, caveats, headline, interval, summary_rows
+from qiskit_tdesign.results.report.value import ReportValue
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER, ORDERS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# What the top of a report's page says in its own way.
+_SHOWN_ABOVE = {"Data", "Design order", "P_RC", "Fidelity", "What to change"}
+_TOLD_IN_NOTES = {"notes", "surviving_shots"}
+
+
+def render_page(report: ReportValue) -> str:
+    """Return a report's page."""
+    title, _, lead = headline(report).partition(": ")
+    rows = summary_rows(report)
+    metadata = {key: value for key, value in report.metadata.items() if key not in _TOLD_IN_NOTES}
+    return render(
+        Page(
+            verdict=report.verdict,
+            title=title,
+            lead=lead[:1].upper() + lead[1:],
+            data=dict(rows)["Data"],
+            advice=advise(report),
+            tiles=_tiles(report, dict(rows)),
+            rows=[row for row in rows if row[0] not in _SHOWN_ABOVE],
+            notes=caveats(report),
+            panels=_panels(report),
+            tables=_tables(report),
+            provenance={key: value for key, value in metadata.items() if value not in (None, [])},
+        )
+    )
+
+
+def render_card(report: ReportValue) -> str:
+    """Return the summary as an HTML fragment for a notebook. It draws no figure, so it is quick."""
+    rows, notes = summary_rows(report), caveats(report)
+    return template("card").render(headline=headline(report), rows=rows, notes=notes)
+
+
+def _tiles(report: ReportValue, rows: dict[str, str]) -> list[Tile]:
+    order, resolved = report.design_order, min(report.design_order, report.resolved_order)
+    order_note = rows["Design order"].removeprefix(str(order)).strip(" ,()")
+    shown = f"{order} of {MAX_ORDER}"
+    if order > resolved:
+        shown, order_note = "Unresolved", f"nothing found off up to order {order}, {order_note}"
+    accuracy = f"± {report.p_rc_std:.3f}; accuracy at this budget {report.p_rc_accuracy:.2f}"
+    tiles = [
+        Tile("Design order", shown, order_note, resolved / MAX_ORDER),
+        Tile("Probability of RC, not Haar", f"{report.p_rc:.3f}", accuracy, report.p_rc),
+    ]
+    fidelities = {"Cross-entropy": report.xeb_fidelity, "Purity": report.purity_fidelity}
+    for name, each in fidelities.items():
+        if each:
+            value, _, spread = interval(each).partition(" ")
+            tiles.append(Tile(f"{name} fidelity", value, spread, min(max(each.value, 0), 1)))
+    return tiles
+
+
+def _panels(report: ReportValue) -> list[Panel]:
+    from qiskit_tdesign.results.report import figures
+
+    def on_one_axes(plot: Callable[..., object]) -> Callable[["Figure"], object]:
+        return lambda figure: plot(report, figure.add_subplot())
+
+    bars = f"Bars are {100 * (1 - report.alpha):g}% intervals"
+    return [
+        Panel(
+            on_one_axes(figures.plot_moments),
+            "Shallow circuits lift the moments of small subsets above Haar's. Noise lowers them, "
+            f"those of large subsets most. {bars}.",
+        ),
+        Panel(
+            on_one_axes(partial(figures.plot_moments, orders=(1, 3))),
+            "These vanish under Haar. A readout that favours 0 or 1, or circuits that hardly "
+            f"differ, move them off zero. {bars}.",
+        ),
+        Panel(
+            on_one_axes(figures.plot_z_histogram),
+            "Every subset of every circuit. Noise narrows this, shallow circuits give it heavy "
+            "tails, and Cliffords make it lumpy.",
+        ),
+        Panel(
+            on_one_axes(figures.plot_probability_histogram),
+            "Every outcome of every circuit. Haar gives the Porter-Thomas tail; noise draws the "
+            "values towards 1.",
+        ),
+        Panel(
+            on_one_axes(figures.plot_qubits),
+            "A perfect qubit has no bias and loses no contrast; one misread at the rate e loses "
+            f"2e. Contrast is shown where the data can tell it. {bars}.",
+            size=(10.8, 3),
+        ),
+    ]
+
+
+def _tables(report: ReportValue) -> list[Table]:
+    def cell(order: int, weight: int | None) -> str:
+        moment = report.moment(order, weight)
+        return f"{moment.estimate:.4g} ± {moment.high - moment.estimate:.2g}"
+
+    weights = [None, *range(1, report.num_qubits + 1)]
+    moments = [["Haar", *(f"{report.moment(order).haar:.4g}" for order in ORDERS)]]
+    moments += [[str(w or "all"), *(cell(order, w) for order in ORDERS)] for w in weights]
+    qubits = [
+        [str(view.qubit), interval(view.bias), interval(view.contrast) if view.contrast else "–"]
+        for view in report.per_qubit
+    ]
+    return [
+        Table(
+            "Moments as numbers", ["Qubits in the subset", "E z", "E z²", "E z³", "E z⁴"], moments
+        ),
+        *(
+            [Table("Qubits as numbers", ["Qubit", "P(0) − P(1)", "Contrast"], qubits)]
+            * bool(qubits)
+        ),
+    ]

@@ -1,0 +1,54 @@
+"""A survey in words, and as a table."""
+
+from qiskit_tdesign.results.report.result import Report
+from qiskit_tdesign.results.report.text import PARTIAL_NOTE, interval, lay_out, summary_rows
+from qiskit_tdesign.results.survey.value import SurveyValue
+from qiskit_tdesign.terminal import table
+
+_HEADINGS = ["rank", "qubits", "fidelity", "verdict", "up to noise", "suspect"]
+
+
+def conclude(survey: SurveyValue) -> str:
+    """Return which patch is best, and how many others cannot be told from it."""
+    best, *others = (report.xeb_fidelity for report in survey.reports)
+    if best is None:
+        return "The circuits' noiseless output is unknown or uniform, so no patch can be ranked."
+    ties = sum(other is not None and other.high >= best.low for other in others)
+    return f"The best patch is {_listed(survey.best)}, at a fidelity of {interval(best)}." + (
+        f" The intervals of {ties} more overlap with it." if ties else ""
+    )
+
+
+def describe_data(survey: SurveyValue) -> str:
+    """Return the coverage and each patch's budget."""
+    return (
+        f"{len(survey.reports)} patches cover {survey.qubits_covered} of {len(survey.positions)} "
+        f"qubits, each {dict(summary_rows(survey.reports[0]))['Data']}"
+    )
+
+
+def survey_notes(survey: SurveyValue) -> list[str]:
+    """Return what a reader must know before using the ranking."""
+    return [PARTIAL_NOTE] if any(report.partial for report in survey.reports) else []
+
+
+def table_rows(survey: SurveyValue) -> list[list[str]]:
+    """Return the headings, then the cells of each patch."""
+    ranked = enumerate(zip(survey.ranking, survey.reports, strict=True), start=1)
+    rows = ([str(rank), _listed(chain), *_cells(report)] for rank, (chain, report) in ranked)
+    return [_HEADINGS, *rows]
+
+
+def tabulate(survey: SurveyValue) -> str:
+    """Return the conclusion, the budget, and a row for each patch."""
+    head = lay_out(conclude(survey), [("Data", describe_data(survey))], survey_notes(survey))
+    return f"{head}\n\n{table(table_rows(survey))}"
+
+
+def _listed(qubits: tuple[int, ...]) -> str:
+    return ",".join(map(str, qubits))
+
+
+def _cells(report: Report) -> list[str]:
+    fidelity = interval(report.xeb_fidelity) if report.xeb_fidelity else ""
+    return [fidelity, report.verdict, report.verdict_up_to_noise, _listed(report.suspect_qubits)]

@@ -1,0 +1,105 @@
+"""The figure of a sweep: P_RC and verdicts, and the moments below them."""
+
+from typing import cast
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from qiskit_tdesign.results.figure_style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALE,
+    VERDICT_COLOURS,
+    legend,
+    literal,
+    new_figure,
+    prepare,
+)
+from qiskit_tdesign.results.sweep.text import describe_data
+from qiskit_tdesign.results.sweep.value import SweepValue
+from qiskit_tdesign.statistics.diagnosis.verdict import Verdict
+
+FIGURE_SIZE = (7.5, 6.5)
+
+_MARKERS = {
+    Verdict.HAAR_LIKE: "o",
+    Verdict.NOT_HAAR: "X",
+    Verdict.INCONCLUSIVE: "s",
+    Verdict.WRONG_CIRCUIT: "D",
+}
+_MOMENT_LINES = [
+    (4, None, "E z⁴, all subsets", ORANGE, "s"),
+    (2, None, "E z², all subsets", BLUE, "o"),
+    (2, 1, "E z², single qubits", GREY, "^"),
+]
+# Values that span more than this factor get a logarithmic axis.
+_WIDEST_LINEAR_SPAN = 100
+
+
+def plot_sweep(sweep: SweepValue, ax: Axes | None = None) -> Figure:
+    """Draw P_RC on `ax`, or both panels on a new figure."""
+    if ax is None:
+        return draw_panels(sweep, new_figure(FIGURE_SIZE))
+    _draw_p_rc(sweep, ax)
+    _label_values(sweep, ax)
+    return cast(Figure, ax.get_figure(root=True))
+
+
+def draw_panels(sweep: SweepValue, figure: Figure) -> Figure:
+    """Fill an empty figure with P_RC above and the moments below."""
+    upper, lower = figure.subplots(2, sharex=True)
+    _draw_p_rc(sweep, upper)
+    _draw_moments(sweep, lower)
+    _label_values(sweep, lower)
+    return figure
+
+
+def _draw_p_rc(sweep: SweepValue, ax: Axes) -> None:
+    prepare(ax, literal(describe_data(sweep)), "", "Probability of RC, not Haar")
+    values = np.array(sweep.values)
+    p_rc, spread = np.array([(report.p_rc, report.p_rc_std) for report in sweep.reports]).T
+    ax.errorbar(values, p_rc, spread, color=PALE, linewidth=1, zorder=2)
+    for verdict, marker in _MARKERS.items():
+        shown = [report.verdict is verdict for report in sweep.reports]
+        if any(shown):
+            colour = VERDICT_COLOURS[verdict]
+            ax.scatter(
+                values[shown], p_rc[shown], 40, colour, marker=marker, label=verdict, zorder=3
+            )
+    if stretch := sweep.haar_like_range:
+        colour = VERDICT_COLOURS[Verdict.HAAR_LIKE]
+        ax.axvspan(*stretch, color=colour, alpha=0.1, label="Haar-like range")
+    ax.set_ylim(-0.06, 1.06)
+    legend(ax)
+
+
+def _draw_moments(sweep: SweepValue, ax: Axes) -> None:
+    prepare(ax, "Moments against Haar's", "", "Relative departure")
+    # Shallow circuits are off by factors of a hundred, and deep ones by a few per cent.
+    ax.set_yscale("symlog", linthresh=0.1)
+    for order, weight, label, colour, marker in _MOMENT_LINES:
+        moments = [report.moment(order, weight) for report in sweep.reports]
+        low, ratio, high = np.array(
+            [np.divide((m.low, m.estimate, m.high), m.haar) for m in moments]
+        ).T
+        ax.plot(sweep.values, ratio - 1, color=colour, marker=marker, markersize=4, label=label)
+        ax.fill_between(sweep.values, low - 1, high - 1, color=colour, alpha=0.2, linewidth=0)
+    ax.axhline(0, color="black", linewidth=0.8)
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:+,.0%}"))
+    legend(ax)
+
+
+def _label_values(sweep: SweepValue, ax: Axes) -> None:
+    ax.set_xlabel(literal(sweep.parameter))
+    positive = [value for value in sweep.values if value > 0]
+    if all(float(value).is_integer() for value in sweep.values):
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    elif positive and positive[-1] >= _WIDEST_LINEAR_SPAN * positive[0]:
+        if len(positive) == len(sweep.values):
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=positive[0])
+        ax.autoscale(axis="x")

@@ -1,0 +1,29 @@
+"""A sweep as one self-contained HTML page."""
+
+from functools import partial
+
+from qiskit_tdesign.results.page import Page, Panel, Table, render
+from qiskit_tdesign.results.sweep.figure import FIGURE_SIZE, draw_panels
+from qiskit_tdesign.results.sweep.text import MOMENTS_NOTE, conclude, describe_data, table_rows
+from qiskit_tdesign.results.sweep.value import SweepValue
+
+
+def render_sweep(sweep: SweepValue) -> str:
+    """Return the page."""
+    headings, *rows = table_rows(sweep)
+    caption = (
+        "Bars on the probability are its spread over ten classifiers. Bands around the moments "
+        f"are {100 * (1 - sweep.reports[0].alpha):g}% intervals, on an axis that is linear "
+        "within ±10%."
+    )
+    return render(
+        Page(
+            verdict=None,
+            title=f"Sweep of {sweep.parameter}",
+            lead=conclude(sweep),
+            data=describe_data(sweep),
+            panels=[Panel(partial(draw_panels, sweep), caption, (10.8, FIGURE_SIZE[1]))],
+            tables=[Table(f"Each value's report. {MOMENTS_NOTE}", headings, rows, open=True)],
+            provenance=sweep.metadata,
+        )
+    )

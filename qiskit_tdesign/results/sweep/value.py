@@ -1,0 +1,59 @@
+"""One report for each value of a parameter."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.results.report.result import Report
+from qiskit_tdesign.results.sweep.stretch import Stretch, find_stretch
+
+
+@dataclass(frozen=True, repr=False)
+class SweepValue:
+    """What a `Sweep` holds."""
+
+    parameter: str
+    values: tuple[float, ...]
+    reports: tuple[Report, ...]
+    metadata: dict[str, Any]
+
+    @property
+    def haar_like_range(self) -> tuple[float, float] | None:
+        """The lowest and highest value of the longest Haar-like stretch, if there is one."""
+        stretch = self.stretch()
+        return None if stretch is None else (self.values[stretch.first], self.values[stretch.last])
+
+    @property
+    def transition(self) -> float | None:
+        """The value from which the ensemble is Haar-like, or for `p` up to which it is.
+
+        None if it is not Haar-like at the greatest value, or for `p` at the least.
+        """
+        low, high = self.haar_like_range or (None, None)
+        if self._fails_upwards:
+            return high if low == self.values[0] else None
+        return low if high == self.values[-1] else None
+
+    def stretch(self, *, up_to_noise: bool = False) -> Stretch | None:
+        """Return the positions of the longest Haar-like stretch, and of the false alarms in it."""
+        order = range(len(self.values))[:: -1 if self._fails_upwards else 1]
+        reports = [self.reports[at] for at in order]
+        found = find_stretch(
+            [each.verdict_up_to_noise if up_to_noise else each.verdict for each in reports],
+            [each.p_value for each in reports],
+            reports[0].alpha,
+        )
+        if found is None:
+            return None
+        first, last = sorted([order[found.first], order[found.last]])
+        return Stretch(first, last, tuple(sorted(order[at] for at in found.alarms)))
+
+    def at(self, value: float) -> Report:
+        """Return the report at one of the values."""
+        if value not in self.values:
+            raise TDesignError(f"The sweep has no {self.parameter} {value!r}, only {self.values}.")
+        return self.reports[self.values.index(value)]
+
+    @property
+    def _fails_upwards(self) -> bool:
+        return self.parameter == "p"

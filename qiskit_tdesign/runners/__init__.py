@@ -1,0 +1,1 @@
+"""Each kind of backend behind one interface."""

@@ -1,0 +1,146 @@
+"""What circuits give without noise."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from qiskit.circuit import CircuitInstruction, Measure
+from qiskit.circuit.library import UnitaryGate
+
+from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.circuits.blocks import CHANNELS, Block, rewrite
+from qiskit_tdesign.circuits.measurements import is_measurement
+from qiskit_tdesign.circuits.workloads import Circuits, Workload, as_workload
+from qiskit_tdesign.progress import progress
+from qiskit_tdesign.runners.aer.exact import (
+    DENSITY_MATRIX,
+    STATEVECTOR,
+    Distributions,
+    distributions,
+)
+
+# Past these widths, unmeasured qubits included, the ideal output costs seconds a circuit.
+_MAX_PURE_QUBITS = 20
+_MAX_MIXED_QUBITS = 10
+_IMPOSSIBLE = 1e-12
+
+# What one call to Aer may hold, and about how many amplitude updates it makes in two seconds.
+_CHUNK_GATES = 2**18
+_CHUNK_CELLS = 2**21
+_CHUNK_UPDATES = 2**31
+
+
+def ideal_probabilities(
+    circuits: Circuits | Workload, *, register: str | int | None = None
+) -> Floats | None:
+    """Return each circuit's noiseless probabilities, with noise channels left out.
+
+    Args:
+        circuits: A sample, a list of circuits, or a parameterised circuit and its values.
+        register: The bits to take, as for `load_counts`, in place of all finally measured ones.
+
+    Returns:
+        An array (circuits, 2^n) with the first measured clbit lowest. None if the output depends
+        on mid-circuit measurements, or if unmeasured qubits make the circuits too wide to simulate.
+    """
+    workload = as_workload(circuits, register=register)
+    return output_of(workload, range(workload.num_circuits))
+
+
+def output_of(workload: Workload, rows: range) -> Floats | None:
+    """Return `ideal_probabilities` for some of a workload's circuits."""
+    if workload.monitored:
+        return None
+    ideal = np.empty((len(rows), 1 << workload.num_qubits), np.float32)
+    with progress("Simulating without noise", len(rows)) as advance:
+        for chunk in chunks(len(rows), chunk_size(workload.shortcuts(rows[:1]))):
+            part = noiseless_output(workload.shortcuts(rows[chunk.start : chunk.stop]))
+            if part is None:
+                return None
+            ideal[chunk.start : chunk.stop] = part
+            advance(len(chunk))
+    return ideal
+
+
+def noiseless_output(blocks: Sequence[Block], records: Sequence[int] = ()) -> Floats | None:
+    """Return the noiseless probabilities, each given its circuit's record if it has one."""
+    method = _noiseless_method(blocks)
+    if method is None:
+        return None
+    if not any(block.monitored for block in blocks):
+        return distributions([_without_noise(block) for block in blocks], method).probabilities
+    singles = [single for block in blocks for single in block.split()]
+    found = _given_records(singles, records, method)
+    # Noise can give a record that the noiseless circuit never does. A possible one stands in for
+    # it, so that such a circuit counts against the fidelity and the others keep their ideal.
+    if impossible := np.flatnonzero(found.norms < _IMPOSSIBLE).tolist():
+        again = [_without_noise(singles[row]) for row in impossible]
+        found.probabilities[impossible] = distributions(again, method).probabilities
+    return found.probabilities
+
+
+def record_chances(blocks: Sequence[Block], seed: int) -> Floats | None:
+    """Draw a record of each noiseless circuit and return its probability, where that is cheap."""
+    method = _noiseless_method(blocks)
+    if method is None:
+        return None
+    singles = [_without_noise(single) for block in blocks for single in block.split()]
+    records = distributions(singles, method, seed=seed).records
+    scales = [0.5 ** single.body.count_ops().get("measure", 0) for single in singles]
+    return np.asarray(_given_records(singles, records, method).norms * scales)
+
+
+def chunk_size(blocks: Sequence[Block], *, states: int = 1) -> int:
+    """Return how many such circuits to simulate at once, if each takes `states` statevectors."""
+    gates = 1 + max(len(block.body.data) for block in blocks)
+    width = max(len(block.active) for block in blocks)
+    limits = [
+        _CHUNK_GATES // gates,
+        _CHUNK_CELLS >> len(blocks[0].measured),
+        _CHUNK_UPDATES // (gates * states << width),
+    ]
+    return max(1, min(limits))
+
+
+def chunks(total: int, size: int) -> Iterator[range]:
+    """Yield consecutive runs of at most `size` circuits."""
+    for start in range(0, total, size):
+        yield range(start, min(start + size, total))
+
+
+def _noiseless_method(blocks: Sequence[Block]) -> str | None:
+    if not all(_record_is_complete(block) for block in blocks if block.monitored):
+        return None
+    mixed = any(block.resets for block in blocks)
+    if max(len(b.active) for b in blocks) > (_MAX_MIXED_QUBITS if mixed else _MAX_PURE_QUBITS):
+        return None
+    return DENSITY_MATRIX if mixed else STATEVECTOR
+
+
+def _given_records(singles: Sequence[Block], records: Sequence[int], method: str) -> Distributions:
+    pairs = zip(singles, records, strict=True)
+    return distributions([_without_noise(single, record) for single, record in pairs], method)
+
+
+def _record_is_complete(block: Block) -> bool:
+    """Whether the record holds every outcome, and no gate depends on it."""
+    written = [each.clbits for each in block.body.data if each.clbits]
+    return not block.body.has_control_flow_op() and len(set(written)) == len(written)
+
+
+def _without_noise(block: Block, record: int | None = None) -> Block:
+    """Leave out the channels and, given a record, force each measurement to agree with it."""
+    if not block.monitored and not block.operations & CHANNELS:
+        return block
+
+    def change(each: CircuitInstruction) -> CircuitInstruction | None:
+        if not is_measurement(each.name):
+            return None if each.name in CHANNELS else each
+        if record is None:
+            return each.replace(operation=Measure())
+        value = record >> block.body.find_bit(each.clbits[0]).index & 1
+        # A projector, scaled so that the norm stays near 1 over many measurements.
+        projector = math.sqrt(2) * np.diag([1 - value, value])
+        return CircuitInstruction(UnitaryGate(projector, check_input=False), each.qubits)
+
+    return block.with_body(rewrite(block.body, change))

@@ -1,0 +1,1 @@
+"""A run's identity, its store on disk, and the one loop that drives it."""

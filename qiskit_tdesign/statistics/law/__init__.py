@@ -1,0 +1,1 @@
+"""What the Haar law implies for counts."""

@@ -1,0 +1,25 @@
+"""How many circuits it takes before "no departure found" means something."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from qiskit_tdesign.statistics.law import haar
+
+
+def circuits_to_resolve(
+    num_qubits: int, shots: ArrayLike, *, alpha: float, tolerance: float
+) -> tuple[int, ...]:
+    """Return the circuits needed to resolve every order up to 1, 2, 3 and 4.
+
+    An order is resolved when its half-width under Haar, at 1 − `alpha`, is within `tolerance` of
+    its scale: for each single qubit at orders 1 and 2, and pooled at orders 3 and 4. The scale
+    of an even moment is its Haar value, and of an odd one that power of z's spread.
+    """
+    dim = 2**num_qubits
+    single, pooled = haar.z_power_variance(dim, shots, [1, dim - 1]).T
+    variance = np.array([single[0], single[1], pooled[2], pooled[3]])
+    second, fourth = haar.z_moment(dim, 2), haar.z_moment(dim, 4)
+    scale = np.array([second**0.5, second, fourth**0.75, fourth])
+    needed = variance * (ndtri(alpha / 2) / (tolerance * scale)) ** 2
+    return tuple(int(np.ceil(each)) for each in np.maximum.accumulate(needed))

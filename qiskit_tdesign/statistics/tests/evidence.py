@@ -1,0 +1,91 @@
+"""All tests of "the data are Haar" in one p-value, and the order up to which moments agree."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER, ORDERS
+from qiskit_tdesign.statistics.tests.histogram import Histogram, score_histogram
+from qiskit_tdesign.statistics.tests.scores import one_sided_p, two_sided_p
+from qiskit_tdesign.statistics.tests.tally import (
+    COLLISION_ORDERS,
+    POOLED,
+    Tally,
+    group_sizes,
+    tally_moments,
+)
+from qiskit_tdesign.statistics.walsh import subset_weights
+
+# Shares of the level, which sum to 1. Depth and noise both show first at order 2.
+ORDER_SHARES = np.array([0.15, 0.4, 0.04, 0.08])
+_COLLISION_SHARE = 0.02
+_WIDTH_SHARE = 0.03
+_CHEBYSHEV_SHARE = 0.01
+_LUMPINESS_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one set of counts holds against Haar."""
+
+    tally: Tally
+    histogram: Histogram
+
+    @cached_property
+    def order_p_values(self) -> Floats:
+        """The p-value of each order's tests under Haar."""
+        shares = column_shares(self.tally.num_qubits)
+        return np.array([two_sided_p(row, shares) for row in self.tally.modes.exact_scores()])
+
+    @cached_property
+    def p_value(self) -> float:
+        """The p-value of all tests together."""
+        return min(
+            float(np.min(self.order_p_values / ORDER_SHARES)),
+            two_sided_p(self.tally.collisions.exact_scores(), _COLLISION_SHARE),
+            two_sided_p(self.histogram.width_score, _WIDTH_SHARE),
+            self._chebyshev_p_value() / _CHEBYSHEV_SHARE,
+            self.histogram.p_value / _LUMPINESS_SHARE,
+        )
+
+    def _chebyshev_p_value(self) -> float:
+        """Bound the pooled second moment, which can fail even one circuit if it is blatant."""
+        total, variance = self.tally.modes.total[1, POOLED], self.tally.modes.variance[1, POOLED]
+        return float(variance / max(total**2, variance))
+
+    def design_order(self, alpha: float) -> int:
+        """Return the largest t with no moment of order ≤ t found off.
+
+        A t-design may scatter far more than Haar, so these tests use the data's own error bars.
+        """
+        if self.p_value >= alpha:
+            return MAX_ORDER
+        shares = column_shares(self.tally.num_qubits)
+        modes = self.tally.robust_modes().robust_scores()
+        # A design may owe its Σp³ to circuits too rare to have come up, so only an excess counts.
+        collisions = dict(zip(COLLISION_ORDERS, self.tally.collisions.robust_scores(), strict=True))
+        level = alpha / (len(ORDERS) + len(COLLISION_ORDERS))
+        for order, scores in zip(ORDERS, modes, strict=True):
+            if min(two_sided_p(scores, shares), one_sided_p(collisions.get(order, 0))) < level:
+                return order - 1
+        return MAX_ORDER
+
+
+def gather_evidence(counts: Counts) -> Evidence:
+    """Run every test on `counts`."""
+    return Evidence(tally_moments(counts), score_histogram(counts))
+
+
+@cache
+def column_shares(num_qubits: int) -> Floats:
+    """Split one order's level in three: pooled, by weight and by subset.
+
+    Single qubits converge last and carry readout bias, so they take half of the last two parts.
+    """
+    by_weight = np.full(num_qubits, 0.5 / (num_qubits - 1))
+    by_weight[0] = 0.5
+    by_subset = (by_weight / group_sizes(num_qubits)[1:])[subset_weights(num_qubits) - 1]
+    return np.hstack([1 / 3, by_weight / 3, by_subset / 3])

@@ -1,0 +1,128 @@
+"""One pass over the counts that gathers the moments of orders 1 to 4.
+
+Tests come in columns: all subsets pooled, the subsets of each weight 1 to n, then each subset.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.statistics.law import haar
+from qiskit_tdesign.statistics.tests.scores import Sums
+from qiskit_tdesign.statistics.tests.unbiased import (
+    mean_probability_powers,
+    parity_blocks,
+    z_powers,
+)
+from qiskit_tdesign.statistics.walsh import subset_weights
+
+POOLED = 0
+# Σp is 1 and Σp² is the pooled z², so only these orders of p add anything.
+COLLISION_ORDERS = (3, 4)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The moments of one set of counts.
+
+    Attributes:
+        num_qubits: The width.
+        weights: Each circuit's weight at each order, (orders, circuits).
+        powers: Each circuit's mean z^k over each group of subsets, (orders, circuits, groups).
+        modes: The weighted modes of z, (orders, columns).
+        collisions: The weighted modes of p, one for each of `COLLISION_ORDERS`.
+    """
+
+    num_qubits: int
+    weights: Floats
+    powers: Floats
+    modes: Sums
+    collisions: Sums
+
+    @property
+    def dim(self) -> int:
+        """The number of outcomes."""
+        return 1 << self.num_qubits
+
+    @property
+    def subsets(self) -> slice:
+        """The columns of single subsets."""
+        return slice(self.num_qubits + 1, None)
+
+    def mean_powers(self) -> Floats:
+        """Return the estimate of E z^k in each group, (orders, groups)."""
+        totals = np.einsum("kc,kcg->kg", self.weights, self.powers)
+        return np.asarray(totals / self.weights.sum(axis=1, keepdims=True))
+
+    def subset_means(self) -> tuple[Floats, Floats]:
+        """Return each subset's mean z, and an unbiased estimate of that mean's square."""
+        total, squares = self.modes.total[0, self.subsets], self.modes.squares[0, self.subsets]
+        weights = self.weights[0] * haar.z_modes(self.dim)[1, 1]
+        pairs = weights.sum() ** 2 - np.sum(weights**2)
+        squared = (total**2 - squares) / pairs if len(weights) > 1 else np.zeros_like(total)
+        return total / weights.sum(), squared
+
+    def robust_modes(self) -> Sums:
+        """Return the modes with no group's variance below what the subsets show on average.
+
+        Under a Clifford a subset is non-zero once in 2^n circuits, so its own scatter says little.
+        """
+        scatter = self.modes.squares[:, self.subsets].mean(axis=1, keepdims=True)
+        sizes = np.concatenate([group_sizes(self.num_qubits), np.ones(self.dim - 1)])
+        return self.modes.with_variance_floor(scatter / sizes)
+
+
+@cache
+def group_members(num_qubits: int) -> Floats:
+    """Return which subsets are in each group, all and then each weight: (subsets, groups)."""
+    by_weight = subset_weights(num_qubits)[:, None] == np.arange(1, num_qubits + 1)
+    return np.column_stack([np.ones(len(by_weight)), by_weight])
+
+
+def group_sizes(num_qubits: int) -> Floats:
+    """Return the number of subsets in each group."""
+    return np.asarray(group_members(num_qubits).sum(axis=0))
+
+
+def group_means(values: Floats, num_qubits: int) -> Floats:
+    """Average the last axis of `values`, which runs over subsets, within each group."""
+    return values @ group_members(num_qubits) / group_sizes(num_qubits)
+
+
+def tally_moments(counts: Counts) -> Tally:
+    """Gather the moments of `counts`."""
+    num_qubits, dim = counts.num_qubits, 2**counts.num_qubits
+    weights = haar.reliability(dim, counts.shots)
+    to_modes = haar.z_modes(dim)[1:]
+    powers = np.empty((haar.MAX_ORDER + 1, len(counts), num_qubits + 1))
+    probability_powers = np.empty(powers.shape[:2])
+    total, squares = np.zeros((2, haar.MAX_ORDER, 1, dim - 1))
+    for block, excess, shots in parity_blocks(counts):
+        by_subset = z_powers(excess, shots)
+        powers[:, block] = group_means(by_subset, num_qubits)
+        modes = np.tensordot(to_modes, by_subset, axes=1)
+        total += weights[:, None, block] @ modes
+        squares += weights[:, None, block] ** 2 @ np.square(modes, out=modes)
+        probability_powers[:, block] = mean_probability_powers(
+            counts.table[block].astype(float), shots
+        )
+
+    precision = weights.sum(axis=1, keepdims=True)
+    groups = Sums.of(
+        weights[..., None] * np.tensordot(to_modes, powers, axes=1),
+        precision * haar.subset_mean_variance(dim, group_sizes(num_qubits)),
+    )
+    untracked = np.zeros((haar.MAX_ORDER, dim - 1))
+    subsets = Sums(total[:, 0], squares[:, 0], precision + untracked, untracked, untracked)
+    collisions = _collision_sums(probability_powers, weights, dim)
+    return Tally(num_qubits, weights, powers[1:], groups.join(subsets), collisions)
+
+
+def _collision_sums(probability_powers: Floats, weights: Floats, dim: int) -> Sums:
+    orders = np.array(COLLISION_ORDERS)
+    modes = haar.probability_modes(dim)[orders] @ probability_powers
+    variance = [haar.outcome_mean_variance(dim, order) for order in COLLISION_ORDERS]
+    return Sums.of((weights[orders - 1] * modes).T, weights[orders - 1].sum(axis=1) * variance)

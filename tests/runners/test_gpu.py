@@ -1,0 +1,79 @@
+"""The GPU is used only where it agrees with the CPU. The CPU stands in where there is none."""
+
+import numpy as np
+import pytest
+from qiskit_aer import AerSimulator
+
+from qiskit_tdesign import LRC, TDesignError
+from qiskit_tdesign.runners.aer import exact as aer
+from qiskit_tdesign.runners.aer import gpu
+from tests.support import assert_drawn_from, noisy_aer, run, statevector_output
+
+HAS_GPU = "GPU" in gpu.available_devices()
+SAMPLE = LRC(5, 4).sample(4, seed=1)
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    """Run what is meant for a GPU on the CPU, with a wrong gate noise when `faulty` says so."""
+    asked = []
+    real = aer.simulator
+
+    def install(faulty):
+        def simulator(method, noise, options, *, mixed):
+            if options.get("device") == "GPU":
+                asked.append({**options, "method": method})
+                if faulty(options):
+                    noise = noisy_aer(["cz"], 0.5).options.noise_model
+                    method = "density_matrix" if method == "statevector" and not mixed else method
+            return real(method, noise, {}, mixed=mixed)
+
+        monkeypatch.setattr(gpu, "available_devices", lambda: ("CPU", "GPU"))
+        monkeypatch.setattr(aer, "simulator", simulator)
+        return asked
+
+    return install
+
+
+@pytest.mark.skipif(HAS_GPU, reason="there is a GPU")
+def test_without_a_gpu_build_the_refusal_names_the_swap():
+    with pytest.raises(TDesignError, match="qiskit-aer-gpu"):
+        run(AerSimulator(device="GPU"), SAMPLE)
+
+
+@pytest.mark.parametrize(("error", "method"), [(0, "statevector"), (0.01, "density_matrix")])
+def test_a_gpu_that_agrees_runs_with_binding_and_batching(pretend_gpu, error, method):
+    asked = pretend_gpu(lambda options: False)
+    run(noisy_aer(["cz"] if error else (), error, device="GPU"), SAMPLE)
+    assert asked[-1]["runtime_parameter_bind_enable"]
+    assert asked[-1]["batched_shots_gpu"]
+    assert asked[-1]["method"] == method
+
+
+def test_wrong_batching_is_turned_off(pretend_gpu):
+    asked = pretend_gpu(lambda options: options["batched_shots_gpu"])
+    with pytest.warns(UserWarning, match="disagreed"):
+        counts = run(noisy_aer(["cz"], 1e-9, device="GPU"), SAMPLE)
+    assert not asked[-1]["batched_shots_gpu"]
+    assert_drawn_from(counts, statevector_output(SAMPLE))
+
+
+@pytest.mark.parametrize("sample", [SAMPLE, LRC(7, 2).sample(3, seed=1)], ids=["exact", "sampled"])
+def test_a_gpu_that_stays_wrong_is_refused(pretend_gpu, sample):
+    pretend_gpu(lambda options: True)
+    with pytest.raises(TDesignError, match="disagree with the CPU"):
+        run(noisy_aer(["cz"], 0.001, device="GPU"), sample, shots=85)
+
+
+def test_counts_of_one_law_agree():
+    rng = np.random.default_rng(1)
+    for size in (4, 256, 16_384):
+        law = rng.dirichlet(np.ones(size), 3)
+        assert all(gpu.agree(*rng.multinomial(500, [law, law])) for _ in range(30))
+
+
+@pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+@pytest.mark.parametrize("error", [0, 1e-9])
+def test_a_real_gpu_gives_the_circuits_counts(error):
+    backend = noisy_aer(["cz"] if error else (), error, device="GPU")
+    assert_drawn_from(run(backend, SAMPLE), statevector_output(SAMPLE))
