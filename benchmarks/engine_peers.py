@@ -6,7 +6,7 @@ import numpy as np
 from qiskit_aer import AerSimulator
 
 from qiskit_tdesign import Haar, MonitoredLRC, NoisyLRC, RandomClifford
-from qiskit_tdesign.readers.convert import as_counts
+from qiskit_tdesign.loading import as_counts
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
 # The fastest of the batch sizes tried, at both 7 and 10 qubits.

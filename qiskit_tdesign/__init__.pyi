@@ -18,8 +18,8 @@ from .ensembles.descriptions import NoisyLRC as NoisyLRC
 from .ensembles.descriptions import RandomClifford as RandomClifford
 from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
+from .loading import load_counts as load_counts
 from .planning import plan as plan
-from .readers.load import load_counts as load_counts
 from .results.plan import Plan as Plan
 from .results.report.figures import plot_moments as plot_moments
 from .results.report.figures import plot_probability_histogram as plot_probability_histogram

@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.checks import check_levels, check_shots, check_table_size
-from qiskit_tdesign.classifiers.base import Classifier
-from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifier
+from qiskit_tdesign.checks import check_shots
+from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.data.counts import Counts
-from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.convert import as_counts
+from qiskit_tdesign.errors import TDesignError, located
+from qiskit_tdesign.loading import as_counts
+from qiskit_tdesign.options import AnalysisOptions
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.seeding import stream
 from qiskit_tdesign.statistics.diagnosis.verdict import judge
@@ -51,46 +51,38 @@ def analyze(
     Raises:
         TDesignError: If the data or an option cannot be used.
     """
+    options = AnalysisOptions(alpha, tolerance, classifier)
     counts = as_counts(
         data, num_qubits=num_qubits, register=register, bit_order=bit_order, postselect=postselect
     )
-    shots = (int(counts.shots.min()), int(counts.shots.max()))
-    try:
-        check_shots(shots[0])
-    except TDesignError as error:
-        raise TDesignError(f"Circuit {counts.shots.argmin()}: {error}") from None
-    chosen = check_options(
-        counts.num_qubits,
-        len(counts),
-        shots,
-        alpha=alpha,
-        tolerance=tolerance,
-        classifier=classifier,
+    return report_on(
+        counts if circuits is None else _with_ideal(counts, circuits, register), options
     )
-    if circuits is not None:
-        counts = _with_ideal(counts, circuits, register)
-    return _report(counts, chosen, float(alpha), float(tolerance))
 
 
-def check_options(
-    num_qubits: int,
-    num_circuits: int,
-    shots: int | tuple[int, int],
-    *,
-    alpha: float,
-    tolerance: float,
-    classifier: ClassifierLike,
-) -> Classifier:
-    """Refuse now what the analysis would refuse after a run, and return the classifier.
-
-    `shots` is one number, or the fewest and the most.
-    """
-    check_table_size(num_circuits, num_qubits)
-    fewest, most = shots if isinstance(shots, tuple) else (shots, shots)
-    check_levels(alpha, tolerance)
-    chosen = resolve_classifier(classifier)
-    chosen.check_budget(num_qubits, num_circuits, (check_shots(fewest), check_shots(most)))
-    return chosen
+def report_on(counts: Counts, options: AnalysisOptions) -> Report:
+    """Do as `analyze`, for counts that are ready."""
+    with located(f"Circuit {counts.shots.argmin()}"):
+        fewest = check_shots(int(counts.shots.min()))
+    options.check_budget(counts.num_qubits, len(counts), fewest, int(counts.shots.max()))
+    noiseless = _noiseless_counts(counts)
+    ideal = None if noiseless is None else report_on(noiseless, options)
+    evidence = gather_evidence(counts)
+    classified = options.loaded.classify(counts, evidence)
+    levels = {"alpha": options.alpha, "tolerance": options.tolerance}
+    recorded = counts.metadata.get("versions")
+    versions = {**(recorded if isinstance(recorded, dict) else {}), **_versions()}
+    return Report(
+        **vars(judge(counts, evidence, ideal, **levels)),
+        p_rc=classified.p_rc,
+        p_rc_std=classified.p_rc_std,
+        p_rc_accuracy=classified.accuracy,
+        metadata=counts.metadata
+        | levels
+        | {"classifier": options.loaded.name, "versions": versions},
+        counts=counts,
+        ideal=ideal,
+    )
 
 
 def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
@@ -114,7 +106,7 @@ def _with_ideal(counts: Counts, circuits: Any, register: str | int | None) -> Co
     ideal = ideal_probabilities(circuits, register=register)
     if ideal is None:
         return counts
-    dropped = counts.metadata.get("dropped_circuits", [])
+    dropped = list(counts.provenance.dropped_circuits)
     if ideal.shape != (len(counts) + len(dropped), 2**counts.num_qubits):
         raise TDesignError(
             f"The circuits do not match the counts: {len(ideal):,} circuits that measure "
@@ -122,25 +114,6 @@ def _with_ideal(counts: Counts, circuits: Any, register: str | int | None) -> Co
             "one circuit for each row of counts, in the same order."
         )
     return counts.replace(ideal=np.delete(ideal, dropped, axis=0))
-
-
-def _report(counts: Counts, classifier: Classifier, alpha: float, tolerance: float) -> Report:
-    noiseless = _noiseless_counts(counts)
-    ideal = None if noiseless is None else _report(noiseless, classifier, alpha, tolerance)
-    evidence = gather_evidence(counts)
-    classified = classifier.classify(counts, evidence)
-    options = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier.name}
-    recorded = counts.metadata.get("versions")
-    versions = {**(recorded if isinstance(recorded, dict) else {}), **_versions()}
-    return Report(
-        **vars(judge(counts, evidence, ideal, alpha=alpha, tolerance=tolerance)),
-        p_rc=classified.p_rc,
-        p_rc_std=classified.p_rc_std,
-        p_rc_accuracy=classified.accuracy,
-        metadata={**counts.metadata, **options, "versions": versions},
-        counts=counts,
-        ideal=ideal,
-    )
 
 
 def _noiseless_counts(counts: Counts) -> Counts | None:

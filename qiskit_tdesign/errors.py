@@ -15,3 +15,14 @@ def located(place: object) -> Iterator[None]:
         yield
     except TDesignError as error:
         raise TDesignError(f"{place}: {error}") from None
+
+
+@contextmanager
+def refusing(what: str) -> Iterator[None]:
+    """Turn whatever a library raises over a user's circuits into a refusal."""
+    try:
+        yield
+    except (TDesignError, MemoryError):
+        raise
+    except Exception as error:
+        raise TDesignError(f"{what}: {getattr(error, 'message', error)}") from error

@@ -11,16 +11,17 @@ from qiskit_tdesign.checks import (
     MAX_TABLE_CELLS,
     MIN_SHOTS,
     check_levels,
-    check_seconds,
     check_shots,
     real_number,
 )
-from qiskit_tdesign.circuits.workloads import Circuits
-from qiskit_tdesign.devices.costs import MAX_EXECUTIONS, CostModel, cost_model, expected_fidelity
+from qiskit_tdesign.circuits.workloads import Circuits, as_workload
+from qiskit_tdesign.devices.costs import MAX_EXECUTIONS, CostModel, expected_fidelity
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.options import RunOptions
 from qiskit_tdesign.results.plan import Plan
-from qiskit_tdesign.runs.experiments import Patch, set_up
+from qiskit_tdesign.runners.registry import runner_for
+from qiskit_tdesign.runs.experiments import Experiment, Patch, Request
 from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
 from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_to_resolve_kurtosis
 
@@ -73,23 +74,22 @@ def plan(
     power = real_number("power", power, 0.5, 0.9999)
     if fidelity_loss is not None:
         fidelity_loss = real_number("fidelity_loss", fidelity_loss, 1e-4, 1)
-    max_qpu_seconds = check_seconds("max_qpu_seconds", max_qpu_seconds)
+    options = RunOptions(MIN_SHOTS, qubits, None, max_qpu_seconds, None, symmetrize_readout)
     choices = _SHOT_CHOICES if shots is None else [check_shots(shots)]
 
     if isinstance(circuits, Ensemble):
         circuits = circuits.sample(_EXAMPLE_CIRCUITS, seed=0)
-    experiment = set_up(
-        backend, [Patch(circuits, qubits)], shots=MIN_SHOTS, symmetrize_readout=symmetrize_readout
-    )
-    (patch,) = experiment.patches
-    if patch.workload.monitored:
+    runner, workload = runner_for(backend), as_workload(circuits)
+    experiment = Experiment(runner, Request([Patch(workload, options.qubits)], 0), options, {})
+    if workload.monitored:
         raise TDesignError(
             "Cannot plan circuits with mid-circuit measurements, because the shots that survive "
             "post-selection are not known in advance. Plan the circuits without them."
         )
-    width = patch.workload.num_qubits
+    experiment.inspect()
+    width = workload.num_qubits
     fidelity = (
-        expected_fidelity(experiment)
+        expected_fidelity(experiment.preview().blocks, runner.device.target)
         if fidelity is None
         else real_number("fidelity", fidelity, 0, 1)
     )
@@ -106,7 +106,7 @@ def plan(
             needed.append(circuits_to_detect(width, shots, left, alpha=alpha, power=power))
         return max(needed)
 
-    model = cost_model(experiment)
+    model = runner.estimate(experiment.preview())
     budget = _cheapest(model, choices, circuits_needed, MAX_TABLE_CELLS >> width)
     if budget is None:
         noise = "" if fidelity is None else f" at the expected fidelity of {fidelity:.2g}"
@@ -115,19 +115,19 @@ def plan(
             "shallower circuits."
         )
     return Plan(
-        backend=experiment.device.name,
-        qubits=patch.placement.qubits,
+        backend=runner.device.name,
+        qubits=experiment.placements[0].qubits,
         num_qubits=width,
         num_circuits=budget[0],
         shots=budget[1],
-        **vars(model.cost(*budget)),
-        max_qpu_seconds=None if np.isinf(max_qpu_seconds) else max_qpu_seconds,
+        **model.cost(*budget)._asdict(),
+        max_qpu_seconds=None if np.isinf(max_qpu_seconds) else options.max_qpu_seconds,
         expected_fidelity=fidelity,
         alpha=float(alpha),
         tolerance=None if tolerance is None else float(tolerance),
         fidelity_loss=fidelity_loss,
         power=None if fidelity_loss is None else power,
-        symmetrize_readout=experiment.symmetrize_readout,
+        symmetrize_readout=options.symmetrize_readout,
     )
 
 

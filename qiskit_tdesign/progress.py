@@ -12,7 +12,7 @@ _showing: ContextVar[bool] = ContextVar("showing_progress", default=False)
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar by a number of steps. Only the outermost bar shows."""
     in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
-    if _showing.get() or not (in_notebook or sys.stderr.isatty()):
+    if not total or _showing.get() or not (in_notebook or sys.stderr.isatty()):
         yield lambda steps: None
         return
     token = _showing.set(True)

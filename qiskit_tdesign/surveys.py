@@ -1,22 +1,23 @@
 """A whole chip at once: disjoint patches that share their circuits' executions."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
-from qiskit_tdesign.analysis import analyze
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, whole_number
+from qiskit_tdesign.circuits.workloads import as_workload
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
-from qiskit_tdesign.devices.device import as_device
+from qiskit_tdesign.conclusions import conclude
+from qiskit_tdesign.devices.chains import Chain
 from qiskit_tdesign.devices.tiling import describe_chip, tile
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.options import AnalysisOptions, RunOptions
 from qiskit_tdesign.results.survey.result import Survey
-from qiskit_tdesign.runs.experiments import Experiment, Patch, set_up
-from qiskit_tdesign.runs.loop import earlier_experiment, run_experiment
-from qiskit_tdesign.runs.resuming import reporting
-from qiskit_tdesign.seeding import Seed, resolve_seed, stream
+from qiskit_tdesign.runners.registry import runner_for
+from qiskit_tdesign.runs.experiments import Patch, Request
+from qiskit_tdesign.runs.opening import Call, carry_out
+from qiskit_tdesign.seeding import Seed, stream
 from qiskit_tdesign.storage import PathLike
-from qiskit_tdesign.verify import analysis_options
 
 
 def survey(
@@ -60,36 +61,16 @@ def survey(
             f"{type(ensemble).__name__}."
         )
     num_circuits = whole_number("num_circuits", num_circuits, 2)
-    device = as_device(backend)
-    seed = device.seed if seed is None else seed
-    given_seed = None if seed is None else resolve_seed(seed)
+    options = RunOptions(shots, None, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    analysis, runner = AnalysisOptions(alpha, tolerance, classifier), runner_for(backend)
 
-    def tiled(chains: Sequence[Sequence[int]], own_seed: int) -> Experiment:
+    def requests(seed: int, earlier: Sequence[Chain]) -> dict[str, Request]:
+        # A run to carry on keeps its tiling, which a new calibration would change.
+        chains = earlier or tile(runner.device, ensemble.n)
         check_table_size(num_circuits * len(chains), ensemble.n)
-        own_seed = own_seed if given_seed is None else given_seed
-        seeds = stream(own_seed, "survey circuits").generate_state(len(chains)).tolist()
-        patches = [
-            Patch(ensemble.sample(num_circuits, each), chain)
-            for each, chain in zip(seeds, chains, strict=True)
-        ]
-        return set_up(
-            device, patches, shots=shots, seed=own_seed, symmetrize_readout=symmetrize_readout
-        )
+        seeds = stream(seed, "survey circuits").generate_state(len(chains)).tolist()
+        workloads = (as_workload(ensemble.sample(num_circuits, each)) for each in seeds)
+        return {"": Request(list(map(Patch, workloads, chains)), seed)}
 
-    # A run to carry on keeps its seed and its tiling, which a new calibration would change.
-    experiment = earlier_experiment(
-        device,
-        run_dir,
-        lambda earlier: tiled([patch["qubits"] for patch in earlier.patches], earlier.seed),
-        waits=True,
-    ) or tiled(tile(device, ensemble.n), resolve_seed(None))
-    options: dict[str, Any] = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier}
-    chip = describe_chip(device)
-    counts = run_experiment(
-        experiment,
-        max_qpu_seconds=max_qpu_seconds,
-        run_dir=run_dir,
-        analysis=analysis_options(experiment, **options) | {"chip": chip},
-    )
-    with reporting(counts[0].metadata.get("run_dir")):
-        return Survey.of([analyze(each, **options) for each in counts], chip)
+    call = Call(requests, {"chip": describe_chip(runner.device)})
+    return cast(Survey, conclude(carry_out(runner, call, options, analysis), analysis))

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from functools import partial
 from itertools import islice
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
-from qiskit_tdesign.analysis import analyze, check_options
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, whole_number
-from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifier
+from qiskit_tdesign.classifiers.resolve import ClassifierLike
+from qiskit_tdesign.conclusions import VALUE_PREFIX, conclude, reports_on
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.options import AnalysisOptions, RunOptions
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.results.sweep.result import Sweep
-from qiskit_tdesign.runs.resuming import reporting
 from qiskit_tdesign.seeding import Seed, resolve_seed, stream
 from qiskit_tdesign.storage import PathLike
 
@@ -59,7 +58,7 @@ def sweep(
         alpha: How often Haar data may be called `not_haar`, at each value.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
         classifier: "default", "paper", the result of `train`, or the path of a saved classifier.
-        max_qpu_seconds: On an IBM device, the budget of all values together.
+        max_qpu_seconds: As for `verify_design`: the budget of all values together.
         run_dir: A folder to keep a backend's runs in; the same call then resumes them. On hardware
             the default is a new folder in ./tdesign-runs.
         symmetrize_readout: As for `verify_design`.
@@ -76,47 +75,61 @@ def sweep(
     count = whole_number("num_circuits", count, 1)
     if ensembles:
         check_table_size(count * len(ensembles), max(each.n for each in ensembles))
-    metadata: dict[str, Any]
-    options: dict[str, Any] = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier}
-
-    if backend is None and len(ensembles) == len(points):
-        if qubits is not None or run_dir is not None or symmetrize_readout:
-            raise TDesignError(
-                "The engine has no physical qubits, readout or run directory. Give a backend, or "
-                "leave out qubits, run_dir and symmetrize_readout."
-            )
-        for width in {each.n for each in ensembles}:
-            check_options(width, count, shots, **options)
-        seed = resolve_seed(seed)
-        counts, metadata = _simulate(ensembles, count, shots, seed), {"seed": seed}
-    else:
-        from qiskit_aer import AerSimulator
-
-        from qiskit_tdesign.runs.sweep_runs import run_sweep
-        from qiskit_tdesign.verify import analysis_options
-
-        counts, metadata = run_sweep(
-            AerSimulator() if backend is None else backend,
-            {f"value_{value!r}": point for value, point in points.items()},
-            num_circuits=count,
-            shots=shots,
-            qubits=qubits,
-            seed=seed,
-            max_qpu_seconds=max_qpu_seconds,
-            run_dir=run_dir,
-            symmetrize_readout=symmetrize_readout,
-            check=partial(analysis_options, **options),
+    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    analysis = AnalysisOptions(alpha, tolerance, classifier)
+    about: dict[str, Any] = {}
+    if isinstance(ensemble, Ensemble):
+        about["ensemble"] = {k: v for k, v in ensemble.to_dict().items() if k != parameter}
+    if backend is not None or len(ensembles) < len(points):
+        return _on_backend(
+            backend, points, count, {"parameter": parameter, **about}, options, analysis
         )
 
-    reports = []
-    with reporting(metadata.get("run_dir")), progress("Analysing", len(counts)) as advance:
-        options["classifier"] = resolve_classifier(classifier)
-        for each in counts:
-            reports.append(analyze(each, **options))
-            advance(1)
-    if isinstance(ensemble, Ensemble):
-        metadata["ensemble"] = {k: v for k, v in ensemble.to_dict().items() if k != parameter}
-    return Sweep(parameter, rising, tuple(reports), metadata)
+    if qubits is not None or run_dir is not None or symmetrize_readout:
+        raise TDesignError(
+            "The engine has no physical qubits, readout or run directory. Give a backend, or "
+            "leave out qubits, run_dir and symmetrize_readout."
+        )
+    for width in {each.n for each in ensembles}:
+        analysis.check_budget(width, count, shots)
+    seed = resolve_seed(options.seed)
+    reports = reports_on(_simulate(ensembles, count, shots, seed), analysis)
+    return Sweep(parameter, rising, reports, {"seed": seed, **about})
+
+
+def _on_backend(
+    backend: Any,
+    points: Mapping[float, Any],
+    num_circuits: int,
+    about: dict[str, Any],
+    options: RunOptions,
+    analysis: AnalysisOptions,
+) -> Sweep:
+    """Run the values as the parts of one run, which share its chain and its budget."""
+    from qiskit_aer import AerSimulator  # These load Qiskit, which the engine does without.
+
+    from qiskit_tdesign.circuits.workloads import as_workload
+    from qiskit_tdesign.runs.experiments import Patch, Request
+    from qiskit_tdesign.runs.opening import Call, carry_out
+
+    sources = {
+        f"{VALUE_PREFIX}{value!r}": point if isinstance(point, Ensemble) else as_workload(point)
+        for value, point in points.items()
+    }
+
+    def requests(seed: int, chains: object) -> dict[str, Request]:
+        found = {}
+        for name, source in sources.items():
+            own_seed = int(stream(seed, f"sweep {name}").generate_state(1)[0])
+            drawn = (
+                source.sample(num_circuits, own_seed) if isinstance(source, Ensemble) else source
+            )
+            found[name] = Request([Patch(as_workload(drawn), options.qubits)], own_seed)
+        return found
+
+    backend = AerSimulator() if backend is None else backend
+    run = carry_out(backend, Call(requests, {"sweep": about}), options, analysis)
+    return cast(Sweep, conclude(run, analysis))
 
 
 def _checked_values(values: Iterable[float]) -> tuple[float, ...]:

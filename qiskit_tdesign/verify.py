@@ -2,26 +2,23 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from qiskit_tdesign.analysis import analyze, check_options
+from qiskit_tdesign.analysis import analyze
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_seconds
-from qiskit_tdesign.circuits.workloads import Circuits, as_workload
-from qiskit_tdesign.classifiers.base import Classifier
+from qiskit_tdesign.circuits.workloads import Circuits, Workload, as_workload
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
+from qiskit_tdesign.conclusions import conclude
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.options import AnalysisOptions, RunOptions
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.survey.result import Survey
-from qiskit_tdesign.runs.experiments import Experiment, Patch, set_up
-from qiskit_tdesign.runs.loop import (
-    collect_counts,
-    run_experiment,
-    submit_experiment,
-)
-from qiskit_tdesign.runs.resuming import reporting
-from qiskit_tdesign.runs.store import RunDirectory, as_path
+from qiskit_tdesign.results.sweep.result import Sweep
+from qiskit_tdesign.runs.experiments import Patch, Request
+from qiskit_tdesign.runs.loop import Run
+from qiskit_tdesign.runs.opening import Call, carry_out, reopen_run
 from qiskit_tdesign.seeding import Seed
 from qiskit_tdesign.storage import PathLike
 
@@ -54,8 +51,8 @@ def verify_design(
         alpha: How often Haar data may be called `not_haar`.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
         classifier: "default", "paper", the result of `train`, or a saved classifier's path.
-        max_qpu_seconds: On an IBM device, a run estimated to take longer is refused, and the jobs'
-            own time limits add up to no more than this.
+        max_qpu_seconds: The budget on any backend that may be paid for. A run that would not fit
+            is refused, and on IBM's devices the jobs' time limits add up to no more than this.
         run_dir: A folder to keep the run in; the same call then resumes it. On hardware the
             default is a new folder in ./tdesign-runs.
         symmetrize_readout: Flip each qubit before half of each circuit's shots, and undo the flips
@@ -64,19 +61,11 @@ def verify_design(
     Raises:
         TDesignError: If the input cannot be used, before anything runs, or if no counts come back.
     """
-    experiment = set_up(
-        backend,
-        [Patch(circuits, qubits)],
-        shots=shots,
-        seed=seed,
-        symmetrize_readout=symmetrize_readout,
+    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    analysis, workload = AnalysisOptions(alpha, tolerance, classifier), as_workload(circuits)
+    return cast(
+        Report, conclude(run_circuits(backend, lambda _: workload, options, analysis), analysis)
     )
-    options = analysis_options(experiment, alpha=alpha, tolerance=tolerance, classifier=classifier)
-    (counts,) = run_experiment(
-        experiment, max_qpu_seconds=max_qpu_seconds, run_dir=run_dir, analysis=options
-    )
-    with reporting(counts.metadata.get("run_dir")):
-        return analyze(counts, alpha=alpha, tolerance=tolerance, classifier=classifier)
 
 
 def submit(
@@ -97,23 +86,33 @@ def submit(
 
     The arguments are those of `verify_design`. Any other backend runs the circuits at once.
     """
-    experiment = set_up(
-        backend,
-        [Patch(circuits, qubits)],
-        shots=shots,
-        seed=seed,
-        symmetrize_readout=symmetrize_readout,
-    )
-    options = analysis_options(experiment, alpha=alpha, tolerance=tolerance, classifier=classifier)
-    run = submit_experiment(
-        experiment, max_qpu_seconds=max_qpu_seconds, run_dir=run_dir, analysis=options
-    )
-    return run.path
+    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    analysis, workload = AnalysisOptions(alpha, tolerance, classifier), as_workload(circuits)
+    return run_circuits(
+        backend, lambda _: workload, options, analysis, reports=False
+    ).store.hand_over()
+
+
+def run_circuits(
+    backend: Any,
+    draw: Callable[[int], Circuits | Workload],
+    options: RunOptions,
+    analysis: AnalysisOptions,
+    *,
+    reports: bool = True,
+) -> Run:
+    """Run the circuits that `draw` gives for the run's seed, which a repeated call finds again."""
+
+    def requests(seed: int, chains: object) -> dict[str, Request]:
+        return {"": Request([Patch(as_workload(draw(seed)), options.qubits)], seed)}
+
+    return carry_out(backend, Call(requests, reports=reports), options, analysis)
 
 
 def collect(
     source: PathLike | Sequence[str],
     *,
+    backend: Any = None,
     service: Any = None,
     timeout: float | None = None,
     send: bool = True,
@@ -124,15 +123,16 @@ def collect(
     alpha: float | None = None,
     tolerance: float | None = None,
     classifier: ClassifierLike | None = None,
-) -> Report | Survey:
+) -> Report | Survey | Sweep:
     """Wait for a run's jobs, and analyse their counts. A report that lacks some is marked partial.
 
     Args:
         source: A run directory, or the ids of Sampler jobs submitted in some other way.
+        backend: The run's backend or sampler, to fetch or send jobs on any provider but IBM.
         service: A QiskitRuntimeService. By default, the saved account.
         timeout: Seconds to wait for jobs; 0 takes what has finished. By default there is no limit.
         send: Send the jobs that an interrupted `submit` did not get to.
-        resend_failed: Send failed, cancelled and timed-out jobs again, which is charged again.
+        resend_failed: Send failed, cancelled, timed-out and lost jobs again, and pay again.
         max_qpu_seconds: A new budget for the jobs sent now, in place of their shares of the old.
         circuits: With job ids, the circuits behind them, as for `analyze`.
         register: With job ids, the classical register to read, where there are several.
@@ -141,67 +141,29 @@ def collect(
         classifier: Likewise.
 
     Returns:
-        The report or, for the run directory of a `survey`, the survey.
+        The report or, for the run directory of a `survey` or `sweep`, that result.
 
     Raises:
         TDesignError: If the source cannot be found, or no job has finished.
     """
-    if timeout is not None:
-        check_seconds("timeout", timeout)
+    for name, seconds in {"timeout": timeout, "max_qpu_seconds": max_qpu_seconds}.items():
+        check_seconds(name, 0 if seconds is None else seconds)
     given = {"alpha": alpha, "tolerance": tolerance, "classifier": classifier}
-    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if job_ids := _job_ids(source):
         from qiskit_tdesign.runners.ibm.foreign_jobs import counts_from_jobs  # Loads the client.
 
         workload = None if circuits is None else as_workload(circuits, register=register)
-        counts = counts_from_jobs(job_ids, service, register=register, timeout=timeout)
-        complete = not counts.metadata.get("partial")
-        return analyze(counts, circuits=workload if complete else None, **options)
+        analysis = AnalysisOptions.from_record({}, **given)
+        counts = counts_from_jobs(job_ids, service, register, timeout)
+        return analyze(
+            counts, circuits=None if counts.provenance.partial else workload, **vars(analysis)
+        )
 
     if circuits is not None or register is not None:
         raise TDesignError("A run directory knows its circuits and registers. Leave those out.")
-    run = RunDirectory.open(as_path(source))
-    patches = collect_counts(
-        run,
-        service,
-        timeout=timeout,
-        send=send,
-        resend_failed=resend_failed,
-        max_qpu_seconds=max_qpu_seconds,
-    )
-    recorded = run.record.analysis
-    if "unsaved_classifier" in recorded and classifier is None:
-        raise TDesignError(
-            f"The counts are saved, but the run's classifier, {recorded['unsaved_classifier']}, "
-            'was not in a file. Pass it again as `classifier`, or pass "default".'
-        )
-    options = {name: recorded[name] for name in given if name in recorded} | options
-    with reporting(run.path):
-        reports = [analyze(counts, **options) for counts in patches]
-    if "chip" in recorded or len(reports) > 1:
-        return Survey.of(reports, recorded.get("chip", {}))
-    return reports[0]
-
-
-def analysis_options(
-    experiment: Experiment, *, alpha: float, tolerance: float, classifier: ClassifierLike
-) -> dict[str, Any]:
-    """Refuse now what the analysis would refuse later, and return the options for run.json."""
-    for patch in experiment.patches:
-        check_options(
-            patch.workload.num_qubits,
-            experiment.num_circuits,
-            experiment.shots,
-            alpha=alpha,
-            tolerance=tolerance,
-            classifier=classifier,
-        )
-    options: dict[str, Any] = {"alpha": float(alpha), "tolerance": float(tolerance)}
-    if isinstance(classifier, Classifier):
-        return options | {"unsaved_classifier": classifier.name}
-    # A file is recorded in full, so that `collect` finds it from any folder.
-    is_file = classifier != "default" and Path(classifier).is_file()
-    return options | {"classifier": str(Path(classifier).absolute() if is_file else classifier)}
+    run = reopen_run(source, backend, service, send=send, resend=resend_failed)
+    run.drive(max_qpu_seconds, may_raise=True, send=send, resend=resend_failed, timeout=timeout)
+    return conclude(run, AnalysisOptions.from_record(run.store.record.analysis, **given))
 
 
 def _job_ids(source: Any) -> list[str]:

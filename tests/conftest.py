@@ -18,6 +18,11 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    monkeypatch.setattr("qiskit_tdesign.runners.patience.FIRST_WAIT_SECONDS", 0.001)
+
+
 @pytest.fixture
 def service(monkeypatch):
     """A stand-in for IBM's service, as the default account, with our waits cut short."""
@@ -26,8 +31,7 @@ def service(monkeypatch):
     stand_in = StandIn()
     for name, value in stand_in.environment.items():
         monkeypatch.setenv(name, value)
-    for name in ("SETTLE_SECONDS", "FIRST_POLL_SECONDS"):
-        monkeypatch.setattr(f"qiskit_tdesign.runners.ibm.runner.{name}", 0.001)
+    monkeypatch.setattr("qiskit_tdesign.runners.ibm.runner.SETTLE_SECONDS", 0.001)
     yield stand_in
     stand_in.close()
 

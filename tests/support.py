@@ -11,21 +11,30 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error
 from scipy import stats
 
-from qiskit_tdesign.runs.experiments import Patch, set_up
-from qiskit_tdesign.runs.loop import run_experiment
+from qiskit_tdesign.circuits.workloads import as_workload
+from qiskit_tdesign.options import AnalysisOptions, RunOptions
+from qiskit_tdesign.runners.registry import runner_for
+from qiskit_tdesign.runs.experiments import Experiment, Patch, Request
+from qiskit_tdesign.runs.opening import Call, carry_out
 
 
-def run(backend, circuits, *, shots=1000, qubits=None, seed=1, symmetrize_readout=False, **options):
+def run(backend, circuits, *, qubits=None, seed=1, **options):
     """Return the counts that verify_design would analyse."""
-    experiment = set_up(
-        backend,
-        [Patch(circuits, qubits)],
-        shots=shots,
-        seed=seed,
-        symmetrize_readout=symmetrize_readout,
-    )
-    (counts,) = run_experiment(experiment, **options)
+    (counts,) = run_patches(backend, [(circuits, qubits)], seed=seed, **options)
     return counts
+
+
+def run_patches(backend, patches, **options):
+    patches = [
+        Patch(as_workload(circuits), qubits and tuple(qubits)) for circuits, qubits in patches
+    ]
+    call = Call(lambda seed, _: {"": Request(patches, seed)})
+    return carry_out(backend, call, RunOptions(**options), AnalysisOptions()).counts()[""]
+
+
+def experiment(backend, circuits, qubits=None, **options):
+    request = Request([Patch(as_workload(circuits), qubits)], seed=1)
+    return Experiment(runner_for(backend), request, RunOptions(**options), {})
 
 
 def statevector_output(circuits):

@@ -39,7 +39,7 @@ def test_the_notebook_shows_progress_a_table_a_figure_and_a_report(tmp_path):
     notebook = nbformat.read(EXAMPLES / "ansatz_depth.ipynb", as_version=4)
     nbclient.execute(notebook, cwd=tmp_path)
     _, swept, plotted, reported = (cell.outputs for cell in notebook.cells if "outputs" in cell)
-    assert any("Sweeping: " in output.get("text", "") for output in swept)
+    assert any("Running circuits: " in output.get("text", "") for output in swept)
     assert "Haar-like from reps" in swept[-1].data["text/plain"]
     assert sum("image/png" in output.get("data", {}) for output in plotted) == 1
     assert "too_shallow" in reported[-1].data["text/html"]

@@ -1,21 +1,29 @@
 """Which of a circuit's measurements are its outcome."""
 
+from collections import defaultdict
+
 from qiskit import ClassicalRegister, QuantumCircuit
-from qiskit.circuit import Clbit, Gate, Qubit
+from qiskit.circuit import CircuitInstruction, Clbit, Gate, Measure, Qubit, Reset
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import MAX_QUBITS, check_width
-from qiskit_tdesign.circuits.blocks import CHANNELS, RESETS, WAITS, Block, empty_like, no_values
+from qiskit_tdesign.circuits.blocks import (
+    CHANNELS,
+    RESETS,
+    WAITS,
+    Block,
+    empty_like,
+    instructions,
+    kind_of,
+    names_in,
+    no_values,
+    rewrite,
+)
 from qiskit_tdesign.ensembles.brickwork import RECORD_REGISTER
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.readers.registers import Reading
 
-_PRIMITIVES = {*CHANNELS, *RESETS, *WAITS}
-
-
-def is_measurement(name: str) -> bool:
-    """Whether an operation is a measurement, IBM's `measure_2` and the like included."""
-    return name == "measure" or (name.startswith("measure_") and name[8:].isdigit())
+_PRIMITIVES = {"measure", *CHANNELS, *RESETS, *WAITS}
 
 
 def split_circuit(
@@ -29,19 +37,15 @@ def split_circuit(
         register: The bits to take, as for `load_counts`, in place of all finally measured ones.
     """
     opened = _opened(circuit)
-    positions, final = _final_measurements(opened)
-    body = opened.copy()
-    for position in positions:
-        del body.data[position]
-    body = _tidied(body)
+    if opened.num_vars or "store" in names_in(opened):
+        opened = _without_stores(opened)
+    cuts, final = _outcome(opened)
+    body = _tidied(opened, [each for at, each in enumerate(opened.data) if at not in cuts])
 
     bits = opened.clbits if register is None else _chosen_bits(opened, register)
     measured = [opened.find_bit(final[bit]).index for bit in bits if bit in final]
     if not measured and body.num_clbits:
-        raise TDesignError(
-            f"Circuit {circuit.name!r} has mid-circuit measurements but no final ones. "
-            "End it with measure_all()."
-        )
+        raise _unfinished(circuit)
     virtual = _own_qubits(circuit)
     # measure_all() after transpiling measures the whole chip.
     if not measured or (register is None and len(measured) == circuit.num_qubits > len(virtual)):
@@ -53,7 +57,10 @@ def split_circuit(
         )
     check_width(len(measured))
     table = no_values() if values is None else values
-    return Block(circuit, tuple(measured), table, circuit.layout is not None).with_body(body)
+    boxes = (each for each in instructions(circuit) if each.name == "box")
+    annotated = circuit.has_control_flow_op() and any(box.operation.annotations for box in boxes)
+    block = Block(circuit, tuple(measured), table, circuit.layout is not None, annotated=annotated)
+    return block.with_body(body)
 
 
 def _own_qubits(circuit: QuantumCircuit) -> list[int]:
@@ -67,74 +74,117 @@ def _own_qubits(circuit: QuantumCircuit) -> list[int]:
 
 
 def _opened(circuit: QuantumCircuit) -> QuantumCircuit:
-    """Inline sub-circuits, which may hide measurements, resets or noise."""
-    while True:
-        composite = {
-            each.name
-            for each in circuit.data
-            if not each.is_standard_gate()
-            and not each.is_control_flow()
-            and each.name not in _PRIMITIVES
-            and not isinstance(each.operation, Gate)
-            and getattr(each.operation, "definition", None) is not None
-        }
-        if not composite:
-            return circuit
-        inlined = circuit.copy_empty_like()
-        for each in circuit.data:
-            if each.name in composite:
-                inlined.compose(each.operation.definition, each.qubits, each.clbits, inplace=True)
-            else:
-                inlined._append(each)
-        circuit = inlined
+    """Inline boxes and sub-circuits, which may hide measurements, resets or noise."""
+    if all(each.is_standard_gate() or each.name in _PRIMITIVES for each in circuit.data):
+        return circuit
+    return rewrite(circuit, _contents)
 
 
-def _final_measurements(circuit: QuantumCircuit) -> tuple[list[int], dict[Clbit, Qubit]]:
-    """Return the positions to cut, last first, and the qubit that each final clbit reads."""
+def _contents(each: CircuitInstruction) -> list[CircuitInstruction]:
+    if each.is_standard_gate() or each.name in _PRIMITIVES or isinstance(each.operation, Gate):
+        return [each]
+    if kind_of(each.name) == "measure_reset":
+        return [each.replace(operation=Measure()), CircuitInstruction(Reset(), each.qubits)]
+    inner = getattr(each.operation, "body" if each.name == "box" else "definition", None)
+    if inner is None:
+        return [each]
+    bits = dict(zip(inner.qubits + inner.clbits, each.qubits + each.clbits, strict=True))
+    return [
+        part.replace(qubits=[bits[q] for q in part.qubits], clbits=[bits[c] for c in part.clbits])
+        for part in _opened(inner).data
+    ]
+
+
+def _without_stores(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Leave out classical variables that steer nothing. Aer crashes on any, so refuse the rest."""
+    stores = [each.operation for each in circuit.data if each.name == "store"]
+    if circuit.has_control_flow_op() or not all(getattr(s.lvalue, "standalone", 0) for s in stores):
+        raise TDesignError(
+            f"Circuit {circuit.name!r} computes with classical variables (add_var or store), which "
+            "cannot be simulated. Put its conditions on the measured bits themselves."
+        )
+    return rewrite(circuit, lambda each: [] if each.name == "store" else [each])
+
+
+def _outcome(circuit: QuantumCircuit) -> tuple[set[int], dict[Clbit, Qubit]]:
+    """Return the positions to cut, and the qubit that each clbit of the outcome reads."""
     record = {bit for each in circuit.cregs if each.name == RECORD_REGISTER for bit in each}
-    positions: list[int] = []
+    cuts, final, followed = _final_measurements(circuit, record)
+    if not followed or followed == final.keys():
+        return cuts, final
+    # An ancilla's last round of measuring and resetting belongs with the rounds before it.
+    earlier = {bit for at, each in enumerate(circuit.data) if at not in cuts for bit in each.clbits}
+    for bits in map(set, circuit.cregs):
+        if bits & earlier and bits & final.keys() <= followed:
+            record |= bits
+    return _final_measurements(circuit, record)[:2]
+
+
+def _final_measurements(
+    circuit: QuantumCircuit, record: set[Clbit]
+) -> tuple[set[int], dict[Clbit, Qubit], set[Clbit]]:
+    """Do as `_outcome`, and also return the clbits whose measurement something follows.
+
+    A measurement is final if nothing that follows it on its qubit or its bit leads to another.
+    One into the `record` is final only if nothing follows it at all.
+    """
+    counted = circuit.count_ops().items()
+    remaining = sum(n for name, n in counted if kind_of(name) == "measure" or name[:5] == "save_")
+    cuts: list[int] = []
     final: dict[Clbit, Qubit] = {}
-    busy: set[Qubit | Clbit] = set()
-    remaining = sum(
-        count
-        for name, count in circuit.count_ops().items()
-        if is_measurement(name) or name.startswith("save_")
-    )
+    needed: set[Qubit | Clbit] = set()
+    # What leads to no measurement, such as a closing reset, by each bit that it touches.
+    sequels: dict[Qubit | Clbit, list[int]] = defaultdict(list)
     for position in reversed(range(len(circuit.data))):
         if not remaining:
             break
         each = circuit.data[position]
+        bits = set() if each.name in WAITS else {*each.qubits, *each.clbits}
         if each.name.startswith("save_"):
             remaining -= 1
-            positions.append(position)
-        elif is_measurement(each.name):
+            cuts.append(position)
+        elif kind_of(each.name) == "measure":
             remaining -= 1
             qubit, clbit = each.qubits[0], each.clbits[0]
-            again = qubit in final.values()
-            if busy & {qubit, clbit} or (again and clbit in record):
-                busy |= {qubit, clbit}
+            again, after = qubit in final.values(), sequels[qubit] + sequels[clbit]
+            if needed & bits or (clbit in record and (again or after)):
+                needed |= bits
                 continue
+            if any(isinstance(circuit.data[at].operation, Gate) for at in after):
+                raise _unfinished(circuit, f" on qubit {circuit.find_bit(qubit).index}")
             # A measurement that is merely repeated, as by a second measure_all(), adds nothing.
-            positions.append(position)
+            cuts += [position, *after]
             if not again:
                 final.setdefault(clbit, qubit)
-        elif each.name not in WAITS:
-            busy.update(each.qubits, each.clbits)
-    return positions, final
+        elif bits & needed or not bits.isdisjoint(final.values()) or _measures(each):
+            needed |= bits
+        else:
+            for bit in bits:
+                sequels[bit].append(position)
+    return set(cuts), final, {c for c, q in final.items() if sequels[c] or sequels[q]}
 
 
-def _tidied(body: QuantumCircuit) -> QuantumCircuit:
-    """Keep only the classical bits that the body uses, each in a register that samplers return."""
-    names = body.count_ops()
-    used: set[Clbit] = set()
-    if body.has_control_flow_op() or any(map(is_measurement, names)):
-        used = {bit for each in body.data for bit in each.clbits}
-    registers = [register for register in body.cregs if used.intersection(register)]
-    loose = [bit for bit in body.clbits if bit in used and not body.find_bit(bit).registers]
+def _measures(each: CircuitInstruction) -> bool:
+    inner = each.operation.blocks if each.is_control_flow() else ()
+    return any("measure" in map(kind_of, names_in(block)) for block in inner)
+
+
+def _unfinished(circuit: QuantumCircuit, where: str = "") -> TDesignError:
+    return TDesignError(
+        f"Circuit {circuit.name!r} has mid-circuit measurements but no final ones{where}. End it "
+        "with measure_all(), or leave out the gates that follow a qubit's last measurement."
+    )
+
+
+def _tidied(circuit: QuantumCircuit, kept: list[CircuitInstruction]) -> QuantumCircuit:
+    """Return the `kept` instructions with only the clbits that they use, each in a register."""
+    used = {bit for each in kept for bit in each.clbits}
+    registers = [register for register in circuit.cregs if used.intersection(register)]
+    loose = [bit for bit in circuit.clbits if bit in used and not circuit.find_bit(bit).registers]
     if loose:
         registers.append(ClassicalRegister(name="loose_bits", bits=loose))
-    tidy = empty_like(body, body.qubits, registers)
-    for each in body.data:
+    tidy = empty_like(circuit, circuit.qubits, registers)
+    for each in kept:
         tidy._append(each)
     return tidy
 

@@ -2,16 +2,14 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterExpression
 from qiskit.quantum_info import Statevector
 from qiskit_aer.library import SetStatevector
 
@@ -37,6 +35,7 @@ class Workload(ABC):
         self.num_circuits = num_circuits
         self.structures = structures
         self.num_qubits = len(structures[0].measured)
+        self._digests: dict[object, str] = {}
         check_table_size(num_circuits, self.num_qubits)
 
     @abstractmethod
@@ -48,11 +47,6 @@ class Workload(ABC):
         return self.blocks(rows)
 
     @property
-    def has_shortcuts(self) -> bool:
-        """Whether `shortcuts` differs from `blocks`."""
-        return False
-
-    @property
     def monitored(self) -> bool:
         """Whether some circuit may have mid-circuit measurements."""
         return any(block.monitored for block in self.structures)
@@ -62,14 +56,15 @@ class Workload(ABC):
         """What is known of where the circuits came from."""
         return {}
 
-    @property
-    def fingerprint(self) -> str:
-        """A digest that is the same for the same circuits, in any process."""
-        digest = hashlib.sha256()
-        for block in self.blocks(range(self.num_circuits)):
-            digest.update(repr((block.measured, _outline(block.body))).encode())
-            digest.update(block.values.tobytes())
-        return digest.hexdigest()
+    def digest(self, outline: Callable[[QuantumCircuit], object]) -> str:
+        """Return a digest of the circuits, as far as `outline` tells them apart."""
+        if outline not in self._digests:
+            digest = hashlib.sha256()
+            for block in self.structures:
+                digest.update(repr((block.measured, outline(block.body))).encode())
+                digest.update(block.values.tobytes())
+            self._digests[outline] = digest.hexdigest()
+        return self._digests[outline]
 
 
 class _Listed(Workload):
@@ -110,10 +105,6 @@ class _Sampled(Workload):
         bare = map(split_circuit, self._sample[rows.start : rows.stop].without_preparation())
         return [block.with_body(start.compose(block.body, copy=False)) for block in bare]
 
-    @property
-    def has_shortcuts(self) -> bool:
-        return self._prepared_state is not None
-
     @cached_property
     def _prepared_state(self) -> Statevector | None:
         preparation = self._sample.preparation
@@ -128,8 +119,7 @@ class _Sampled(Workload):
     def metadata(self) -> dict[str, Any]:
         return {"ensemble": self._sample.ensemble.to_dict(), "sample_seed": self._sample.seed}
 
-    @property
-    def fingerprint(self) -> str:
+    def digest(self, outline: Callable[[QuantumCircuit], object]) -> str:
         return hashlib.sha256(repr((self.metadata, self._sample.indices)).encode()).hexdigest()
 
 
@@ -234,26 +224,3 @@ def _not_circuits(found: object) -> str:
         "Pass a sample, a list of QuantumCircuits or (circuit, values), "
         f"not {type(found).__name__}."
     )
-
-
-def _outline(circuit: QuantumCircuit) -> list[Any]:
-    """Return what a circuit does as plain values, without the names that Qiskit makes up."""
-    places = {bit: place for place, bit in enumerate(circuit.qubits + circuit.clbits)}
-    outline: list[Any] = []
-    for each in circuit.data:
-        outline.append([places[bit] for bit in each.qubits + each.clbits])
-        operation = None if each.is_standard_gate() else each.operation
-        # A matrix or a state says it all, but a name and angles may stand for any gates.
-        angles_only = operation is not None and all(
-            isinstance(setting, Real | ParameterExpression) for setting in each.params
-        )
-        if each.is_control_flow():
-            outline += [each.name, str(getattr(operation, "condition", ""))]
-            outline += map(_outline, each.operation.blocks)
-        elif angles_only and getattr(operation, "definition", None) is not None:
-            outline.append(_outline(each.operation.definition))
-        else:
-            settings = [*each.params, getattr(operation, "tableau", "")]
-            outline += [each.name, each.label]
-            outline += [s.tobytes() if isinstance(s, np.ndarray) else str(s) for s in settings]
-    return outline

@@ -77,4 +77,4 @@ def collect(
     if isinstance(report, Report):
         require(report, require_order)
     elif require_order is not None:
-        raise TDesignError("--require-order is for one report, and this run is a survey.")
+        raise TDesignError("--require-order is for one report, and this run has several.")

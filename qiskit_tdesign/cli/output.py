@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Protocol
 import typer
 
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.runs.handover import handing_over
+from qiskit_tdesign.runs.layout import PARTS_FILE, RUN_FILE
 from qiskit_tdesign.storage import RESULT_SUFFIXES
 from qiskit_tdesign.terminal import note
 
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from qiskit_tdesign.results.survey.result import Survey
     from qiskit_tdesign.results.sweep.result import Sweep
 
-_RUN_RECORDS = ("run.json", "sweep-run.json")
 _SAVED_RESULT = re.compile(rb'"qiskit-tdesign/(report|survey|sweep)"')
 
 
@@ -67,9 +68,7 @@ def show_run(
     result: "Report | Survey | Sweep", *, as_json: bool, outputs: Sequence[Path] | None
 ) -> None:
     """Like `show`, for the result of a run, which the same command resumes if this fails."""
-    from qiskit_tdesign.runs.resuming import reporting
-
-    with reporting(result.metadata.get("run_dir")):
+    with handing_over(result.provenance.run_dir):
         show(result, as_json=as_json, outputs=outputs)
 
 
@@ -87,6 +86,6 @@ def _holds(source: Path, path: Path) -> bool:
     if path.suffix.lower() != ".json" or not path.resolve().is_relative_to(source.resolve()):
         return False
     if not path.exists():
-        return path.name in _RUN_RECORDS
+        return path.name in (RUN_FILE, PARTS_FILE)
     with path.open("rb") as file:
         return not _SAVED_RESULT.search(file.read(100))

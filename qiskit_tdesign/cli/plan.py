@@ -49,8 +49,8 @@ def plan(
     from qiskit_tdesign import planning
 
     fields = {"depth": depth, "iterations": iterations, "p": p, "prep": prep, "diagonal": diagonal}
-    circuits = choose_circuits(
-        files, ensemble, qubits, fields, number=None, random_angles=random_angles, seed=0
+    circuits = choose_circuits(files, ensemble, qubits, fields, None, random_angles=random_angles)(
+        0
     )
     planned = planning.plan(
         options.make_backend(backend),

@@ -67,8 +67,9 @@ def verify(
       qiskit-tdesign verify circuits.qpy --backend fake_fez -o report.html
       qiskit-tdesign verify ansatz.qasm --random-angles --require-order 2
     """  # noqa: D301
-    from qiskit_tdesign import verify as running
-    from qiskit_tdesign.seeding import resolve_seed
+    from qiskit_tdesign.conclusions import conclude
+    from qiskit_tdesign.options import AnalysisOptions, RunOptions
+    from qiskit_tdesign.verify import run_circuits
 
     check_outputs(outputs, inputs=[run_dir])
     if no_wait and (outputs or require_order):
@@ -76,40 +77,18 @@ def verify(
             "--no-wait makes no report. Give --output and --require-order to collect."
         )
     fields = {"depth": depth, "iterations": iterations, "p": p, "prep": prep, "diagonal": diagonal}
-    draw = partial(
-        choose_circuits,
-        files,
-        ensemble,
-        qubits,
-        fields,
-        number=circuits,
-        random_angles=random_angles,
-    )
-    own_seed = resolve_seed(seed)
-    chosen, chain = draw(seed=own_seed), options.whole_numbers("--layout", layout)
+    draw = choose_circuits(files, ensemble, qubits, fields, circuits, random_angles=random_angles)
+    chain = options.whole_numbers("--layout", layout)
+    asked = RunOptions(shots, chain, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    analysis = AnalysisOptions(alpha, tolerance, classifier)
     target = options.make_backend(backend, device)
-    if seed is None:
-        asked = {"shots": shots, "symmetrize_readout": symmetrize_readout}
-        earlier = _earlier_seed(target, draw, chain, asked, run_dir, waits=not no_wait)
-        if earlier is not None:
-            own_seed, chosen = earlier, draw(seed=earlier)
-    settings: dict[str, Any] = {
-        "shots": shots,
-        "qubits": chain,
-        "seed": own_seed,
-        "alpha": alpha,
-        "tolerance": tolerance,
-        "classifier": classifier,
-        "max_qpu_seconds": max_qpu_seconds,
-        "run_dir": run_dir,
-        "symmetrize_readout": symmetrize_readout,
-    }
+    run = run_circuits(target, draw, asked, analysis, reports=not no_wait)
     if no_wait:
-        folder = str(running.submit(target, chosen, **settings))
+        folder = str(run.store.hand_over())
         note("Submitted. Get the report with qiskit-tdesign collect and this run directory.")
         print(json.dumps({"run_dir": folder}) if as_json else folder)
         return
-    report = running.verify_design(target, chosen, **settings)
+    report: Any = conclude(run, analysis)
     show_run(report, as_json=as_json, outputs=outputs)
     require(report, require_order)
 
@@ -119,12 +98,11 @@ def choose_circuits(
     ensemble: str | None,
     qubits: int | None,
     fields: dict[str, Any],
-    *,
     number: int | None,
+    *,
     random_angles: bool,
-    seed: int,
-) -> Any:
-    """Return the circuits that the options describe, in a form that `verify_design` takes."""
+) -> Callable[[int], Any]:
+    """Return a function from a seed to the circuits that the options describe."""
     from qiskit_tdesign.cli.circuit_files import load_circuits
 
     if bool(files) == bool(ensemble):
@@ -135,7 +113,7 @@ def choose_circuits(
     if not files:
         if random_angles:
             raise TDesignError("--random-angles goes with a file of one parameterised circuit.")
-        return options.make_ensemble(ensemble, qubits, **fields).sample(drawn, seed)
+        return partial(options.make_ensemble(ensemble, qubits, **fields).sample, drawn)
     given = {**fields, "qubits": qubits, "circuits": None if random_angles else number}
     if stray := [f"--{name}" for name, value in given.items() if value is not None]:
         raise TDesignError(f"Circuits from files take no {' or '.join(stray)}.")
@@ -147,7 +125,7 @@ def choose_circuits(
         )
     if random_angles and not is_ansatz:
         raise TDesignError("--random-angles takes exactly one circuit, which has parameters.")
-    return (
+    return lambda seed: (
         (circuits[0], _angles(drawn, circuits[0].num_parameters, seed)) if is_ansatz else circuits
     )
 
@@ -161,27 +139,3 @@ def _angles(num_circuits: int, num_parameters: int, seed: int) -> Any:
     rows = whole_number("--circuits", num_circuits, 1, 2**27 // num_parameters)
     rng = np.random.default_rng(stream(seed, "random angles"))
     return rng.uniform(0, 2 * np.pi, (rows, num_parameters))
-
-
-def _earlier_seed(
-    backend: Any,
-    draw: Callable[..., Any],
-    chain: list[int] | None,
-    asked: dict[str, Any],
-    run_dir: Path | None,
-    *,
-    waits: bool,
-) -> int | None:
-    """Return the seed that the same command line drew for a run that is still to be finished."""
-    from qiskit_tdesign.devices.device import as_device
-    from qiskit_tdesign.runs.experiments import Patch, set_up
-    from qiskit_tdesign.runs.loop import earlier_experiment
-
-    device = as_device(backend)
-    found = earlier_experiment(
-        device,
-        run_dir,
-        lambda run: set_up(device, [Patch(draw(seed=run.seed), chain)], seed=run.seed, **asked),
-        waits=waits,
-    )
-    return None if found is None else found.seed

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.checks import MAX_SHOTS, check_table_size
+from qiskit_tdesign.checks import MAX_SHOTS, MIN_SHOTS, check_table_size
 from qiskit_tdesign.data.packing import pack_array, unpack_array
-from qiskit_tdesign.data.provenance import checked_metadata, joined_metadata, sliced_metadata
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.storage import Format, PathLike, write_text
 
 COUNTS_FORMAT = Format("counts", 1)
-RUN_FORMAT = Format("run", 1)
 
 # Small enough that a block of float64 and its temporaries stay in cache.
 _BLOCK_CELLS = 2**16
@@ -34,13 +33,13 @@ class Counts:
         table: The same array, read-only, in the smallest unsigned type that holds it.
         ideal: Each circuit's noiseless probabilities, in the shape of `table`, where known.
         qubits: The physical qubit behind each bit of each circuit, (circuits, n), where known.
-        metadata: Where the counts came from, as plain JSON values.
+        provenance: Where the counts came from. `metadata` shows it as plain JSON values.
     """
 
     table: Ints
     ideal: Floats | None
     qubits: Ints | None
-    metadata: dict[str, Any]
+    provenance: Provenance
 
     def __init__(
         self,
@@ -55,8 +54,13 @@ class Counts:
             table=checked,
             ideal=None if ideal is None else _checked_ideal(ideal, checked.shape),
             qubits=None if qubits is None else _checked_qubits(qubits, checked.shape),
-            metadata=checked_metadata(metadata or {}, len(checked)),
+            provenance=Provenance.of(metadata or {}, len(checked)),
         )
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """Where the counts came from, as plain JSON values."""
+        return self.provenance.metadata
 
     @property
     def num_circuits(self) -> int:
@@ -83,11 +87,32 @@ class Counts:
         """Return these counts with another `table`, `ideal`, `qubits` or `metadata`."""
         return Counts(**{**self._arrays(), "metadata": self.metadata, **changes})
 
+    def marked(self, **changes: Any) -> "Counts":
+        """Return these counts with other values for some fields of their provenance."""
+        return self.replace(metadata=replace(self.provenance, **changes).metadata)
+
+    def without_thin_circuits(self) -> "Counts":
+        """Leave out the circuits that post-selection left too few shots, and record which."""
+        thin = self.shots < MIN_SHOTS
+        if thin.all():
+            raise TDesignError(
+                f"Too few shots: post-selection leaves every circuit fewer than {MIN_SHOTS}. "
+                "Take more shots, or measure less often in mid-circuit."
+            )
+        if not thin.any():
+            return self
+        earlier = self.provenance.dropped_circuits
+        places = np.delete(np.arange(len(self) + len(earlier)), list(earlier))
+        kept = replace(self.provenance, dropped_circuits=sorted([*earlier, *places[thin].tolist()]))
+        return self[~thin].replace(metadata=kept.metadata)
+
     @classmethod
     def concatenate(cls, parts: Sequence["Counts"]) -> "Counts":
         """Join circuits in order, keeping what every part agrees on and any part's caveats."""
         if not parts:
             raise TDesignError("No circuits: there are no counts to join.")
+        if len(parts) == 1:
+            return parts[0]
         widths = sorted({part.num_qubits for part in parts})
         if len(widths) > 1:
             raise TDesignError(f"Mixed widths: cannot join counts of {widths} qubits.")
@@ -98,8 +123,8 @@ class Counts:
             for name in arrays[0]
             if all(name in each for each in arrays)
         }
-        metadata = joined_metadata([part.metadata for part in parts], list(map(len, parts)))
-        return cls(**joined, metadata=metadata)
+        provenance = Provenance.joined([part.provenance for part in parts], list(map(len, parts)))
+        return cls(**joined, metadata=provenance.metadata)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the versioned record that files, reports and run directories hold."""
@@ -129,7 +154,7 @@ class Counts:
     def __getitem__(self, circuits: int | slice | ArrayLike) -> "Counts":
         rows = np.atleast_1d(np.arange(len(self))[circuits])  # type: ignore[index]
         arrays = {name: array[rows] for name, array in self._arrays().items()}
-        return Counts(**arrays, metadata=sliced_metadata(self.metadata))
+        return Counts(**arrays, metadata=self.provenance.sliced().metadata)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         # Widened, because arithmetic on small unsigned types wraps around in silence.

@@ -3,20 +3,25 @@
 from functools import cached_property
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import Barrier, CircuitInstruction, Measure, Parameter
+from qiskit.circuit import Barrier, CircuitInstruction, Parameter
 from qiskit.converters import circuit_to_dag
-from qiskit.exceptions import QiskitError
 from qiskit.transpiler import PassManager, StagedPassManager, Target, generate_preset_pass_manager
-from qiskit.transpiler.passes import GatesInBasis, Optimize1qGatesDecomposition
+from qiskit.transpiler.passes import GatesInBasis, Optimize1qGatesDecomposition, WrapAngles
 
-from qiskit_tdesign.circuits.blocks import CHANNELS, Block, instructions, rewrite
-from qiskit_tdesign.circuits.measurements import is_measurement
+from qiskit_tdesign.circuits.blocks import (
+    CHANNELS,
+    Block,
+    instructions,
+    no_values,
+    plainly,
+    rewrite,
+)
 from qiskit_tdesign.devices.chains import Chain
-from qiskit_tdesign.devices.device import Device, Engine
+from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.devices.noise import noisy_operations
 from qiskit_tdesign.devices.placement import Placement
-from qiskit_tdesign.devices.targets import restrict
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.devices.targets import bounded_gates, restrict
+from qiskit_tdesign.errors import refusing
 
 _HIDDEN = "hidden:"
 
@@ -31,17 +36,13 @@ class Compiler:
         self._tools: dict[Chain, tuple[Target, StagedPassManager]] = {}
         self._latest: tuple[Block, Block] | None = None
 
-    def __call__(self, block: Block) -> Block:
-        """Return the block on physical qubits, with `measured` followed through any routing."""
-        if self._latest is None or self._latest[0].body is not block.body:
-            try:
+    def __call__(self, block: Block) -> list[Block]:
+        """Return the circuits on physical qubits, with `measured` followed through any routing."""
+        with refusing(f"The circuits cannot be compiled for {self._device.name}"):
+            if self._latest is None or self._latest[0].body is not block.body:
                 self._latest = block, self._compile(block)
-            except QiskitError as error:
-                raise TDesignError(
-                    f"The circuits cannot be compiled for {self._device.name}: {error.message}"
-                ) from error
-        compiled = self._latest[1]
-        return block.with_body(compiled.body, compiled.measured)
+            compiled = block.with_body(self._latest[1].body, self._latest[1].measured)
+            return _within_bounds(compiled, self._placement.target)
 
     @cached_property
     def flip(self) -> QuantumCircuit:
@@ -59,8 +60,10 @@ class Compiler:
         active = block.active
         if self._placement.in_place:
             chain = active
-        if self._device.simulated:
-            block = self._for_simulation(block)
+        simulated = self._device.simulated
+        block = plainly(block, keep=() if simulated or target is None else target.operation_names)
+        if simulated and target is not None:
+            block = self._unlabelled(block)
         if target is None and self._placement.in_place:
             return block
         # Numbered by the user, if the chain has a place for each of the circuit's own qubits.
@@ -70,50 +73,46 @@ class Compiler:
         if target is not None:
             local = self._translated(local, target, chain)
         width = max(chain) + 1 if target is None else target.num_qubits or max(chain) + 1
-        return local.moved(dict(enumerate(chain)), width)
+        physical = local.moved(dict(enumerate(chain)), width)
+        as_given = block.transpiled and self._placement.in_place
+        return physical if simulated or as_given else _with_mid_circuit_gates(physical, target)
 
-    def _for_simulation(self, block: Block) -> Block:
-        """Drop labels, by which Aer would look up noise, and use the one measurement it knows."""
+    def _unlabelled(self, block: Block) -> Block:
+        """Drop the labels by which Aer would look up noise in vain."""
 
-        def change(each: CircuitInstruction) -> CircuitInstruction:
-            if is_measurement(each.name) and each.name != "measure":
-                return each.replace(operation=Measure())
-            if each.label and each.label not in self._noisy and each.name not in CHANNELS:
-                operation = each.operation.to_mutable()
-                operation.label = None
-                return each.replace(operation=operation)
-            return each
+        def change(each: CircuitInstruction) -> list[CircuitInstruction]:
+            if not each.label or each.label in self._noisy or each.name in CHANNELS:
+                return [each]
+            operation = each.operation.to_mutable()
+            operation.label = None
+            return [each.replace(operation=operation)]
 
-        labelled = self._placement.target is not None and any(
-            each.label for each in instructions(block.body)
-        )
-        if labelled or any(name.startswith("measure_") for name in block.operations):
-            return block.with_body(rewrite(block.body, change))
-        return block
+        labelled = any(each.label for each in instructions(block.body))
+        return block.with_body(rewrite(block.body, change)) if labelled else block
 
     def _translated(self, block: Block, whole: Target, chain: Chain) -> Block:
         if chain not in self._tools:
-            # A chip takes rzz only between 0 and π/2, which parameters may not respect.
-            bounded = self._device.engine is not Engine.AER and not self._placement.in_place
-            target = restrict(whole, chain, without={"rzz"} if bounded and "cz" in whole else ())
+            # A template stays one circuit only in gates that take whatever angle comes.
+            free = "cz" in whole and not self._placement.in_place
+            target = restrict(whole, chain, without=bounded_gates(whole) if free else ())
             self._tools[chain] = target, _pass_manager(target)
         target, manager = self._tools[chain]
 
         # What carries noise hides as a barrier, which no pass removes, merges or has to support.
         hidden: list[CircuitInstruction] = []
 
-        def hide(each: CircuitInstruction) -> CircuitInstruction:
+        def hide(each: CircuitInstruction) -> list[CircuitInstruction]:
             idles = each.name == "id" and "id" in target
             if not (idles or each.name in CHANNELS or each.label in self._noisy):
-                return each
+                return [each]
             hidden.append(each)
             barrier = Barrier(len(each.qubits), label=f"{_HIDDEN}{len(hidden) - 1}")
-            return CircuitInstruction(barrier, each.qubits)
+            return [CircuitInstruction(barrier, each.qubits)]
 
-        def reveal(each: CircuitInstruction) -> CircuitInstruction:
+        def reveal(each: CircuitInstruction) -> list[CircuitInstruction]:
             if each.name != "barrier" or not (each.label or "").startswith(_HIDDEN):
-                return each
-            return hidden[int(each.label.removeprefix(_HIDDEN))].replace(qubits=each.qubits)
+                return [each]
+            return [hidden[int(each.label.removeprefix(_HIDDEN))].replace(qubits=each.qubits)]
 
         body = rewrite(block.body, hide)
         check = GatesInBasis(target=target)
@@ -125,6 +124,32 @@ class Compiler:
         ends = range(len(chain)) if body.layout is None else body.layout.final_index_layout()
         measured = [ends[qubit] for qubit in block.measured]
         return block.with_body(rewrite(body, reveal) if hidden else body, measured)
+
+
+def _with_mid_circuit_gates(block: Block, target: Target | None) -> Block:
+    """Use the measurement and reset that a chip has for mid-circuit use, where it has them."""
+    offered = {
+        name: target.operation_from_name(f"{name}_2")
+        for name in block.operations & {"measure", "reset"}
+        if target and all(target.instruction_supported(f"{name}_2", (q,)) for q in block.active)
+    }
+
+    def change(each: CircuitInstruction) -> list[CircuitInstruction]:
+        return [each.replace(operation=offered[each.name]) if each.name in offered else each]
+
+    return block.with_body(rewrite(block.body, change)) if offered else block
+
+
+def _within_bounds(block: Block, target: Target | None) -> list[Block]:
+    """Fold angles that a chip does not take into its range, exactly, with one-qubit gates."""
+    if target is None or not (bounded := bounded_gates(target) & block.operations):
+        return [block]
+    circuits = [block.body.assign_parameters(row) for row in block.values]
+    gates = (each for body in circuits for each in instructions(body) if each.name in bounded)
+    if all(target.supported_angle_bound(each.name, each.params) for each in gates):
+        return [block]
+    fold = PassManager([WrapAngles(target)])
+    return [Block(fold.run(body), block.measured, no_values()) for body in circuits]
 
 
 def _pass_manager(target: Target) -> StagedPassManager:

@@ -1,142 +1,163 @@
-"""What a run would cost on an IBM device, and the fidelity that its error rates promise."""
+"""What circuits cost on a device, and the fidelity that its error rates promise."""
 
-import io
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
-from qiskit import QuantumCircuit, qpy
+from qiskit import QuantumCircuit
 from qiskit.circuit import Gate
 from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
-from qiskit_tdesign.circuits.blocks import Block
-from qiskit_tdesign.devices.device import Device, Engine
+from qiskit_tdesign.circuits.blocks import Block, encode
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.runners.ibm.options import pinned_options
-from qiskit_tdesign.runs.experiments import Experiment
 
-# The service's limits for one job.
+# IBM's limits for one job, which serve for other providers too.
 MAX_EXECUTIONS = 10**7
 MAX_JOB_SECONDS = 3 * 3600
 # It takes 50 MB, in base64. The margin does not count on the client's compression.
 MAX_JOB_BYTES = 35 * 10**6
 # It takes 26.8 million control instructions on a qubit, and an operation makes up to about ten.
 MAX_OPERATIONS_PER_QUBIT = 2_600_000
-# Shorter than allowed, so that one failed job wastes little and an estimate may be well off.
-TARGET_JOB_SECONDS = 1800
-
-JOB_OVERHEAD_SECONDS = 2
 DEFAULT_REP_DELAY = 250e-6
+
+# A job that fails gives nothing, so it holds a tenth of the run. But IBM charges 2 s for each,
+# which under half a minute would be more than 7% of the bill.
+_JOBS_PER_RUN = 10
+SHORTEST_JOB_SECONDS, LONGEST_JOB_SECONDS = 30, 1800
 
 
 @dataclass(frozen=True)
-class Cost:
-    """The estimated QPU time of a run, and the jobs and executions that it takes."""
+class Tariff:
+    """How a provider charges, and what it takes in one job. The defaults are IBM's.
+
+    Attributes:
+        rep_delay: The seconds between shots.
+        job_overhead: The seconds charged for each job beside its shots.
+        idle_seconds: The seconds charged once, beside the jobs.
+        headroom: A job's time limit is at least its estimate times this. IBM's own quick formula
+            is 1.36 times ours, and it charges the overhead again for each piece of a job.
+        time_limit: The longest that a job may be given.
+        max_rows: The most circuits in one job, each mask of readout flips counted.
+        twirls: How a row's shots are run: as so many random copies, of so many shots each.
+        size_growth: How many times larger the provider's client makes a circuit, in bytes.
+        operation_growth: Likewise in operations on one qubit, for each copy.
+    """
+
+    rep_delay: float = DEFAULT_REP_DELAY
+    job_overhead: float = 2
+    idle_seconds: float = 0
+    headroom: float = 1.5
+    time_limit: int = MAX_JOB_SECONDS
+    max_rows: float = math.inf
+    twirls: Callable[[int], tuple[int, int]] = lambda shots: (1, shots)
+    size_growth: float = 1
+    operation_growth: float = 1
+
+    def executions(self, shots: int, masks: int) -> int:
+        """Return the shots that are run of a circuit whose `shots` are shared between masks."""
+        return masks * math.prod(self.twirls(-(-shots // masks)))
+
+    def reserved(self, seconds: float) -> float:
+        """Return how much of the budget a job of this estimate needs."""
+        return seconds if self.headroom == 1 else math.ceil(self.headroom * seconds)
+
+
+class Cost(NamedTuple):
+    """A run's estimated QPU time, the budget that leaves it headroom, and its size."""
 
     qpu_seconds: int
+    budget_seconds: int
     jobs: int
     executions: int
 
 
 @dataclass(frozen=True)
 class CostModel:
-    """The cost of any number of circuits like an experiment's, at any number of shots.
+    """The cost of any number of circuits like some examples, at any number of shots.
 
     Attributes:
-        seconds_per_shot: The delay between shots plus the duration of the slowest patch.
-        circuits_that_fit: How many circuits one job can hold, by their size alone.
-        rows_per_circuit: 2 if each circuit's shots are shared between two masks of X flips.
+        masks: The rows of each circuit.
+        seconds_per_shot: The delay between shots, and the circuit's duration.
+        circuits_by_size: How many circuits one job can hold, by their bytes.
+        operations: Those on the busiest qubit, in one copy of one row.
     """
 
+    tariff: Tariff
+    masks: int
     seconds_per_shot: float
-    circuits_that_fit: int
-    rows_per_circuit: int = 1
+    circuits_by_size: float
+    operations: float
 
-    def jobs(self, num_circuits: int, shots: int) -> list[range]:
-        """Share the circuits evenly between as few jobs as the limits allow."""
-        shots = self._executions(1, shots)
-        seconds = shots * self.seconds_per_shot
-        if shots > MAX_EXECUTIONS or seconds + JOB_OVERHEAD_SECONDS > MAX_JOB_SECONDS:
+    @classmethod
+    def of(
+        cls, blocks: Sequence[Block], masks: int, target: Target | None, tariff: Tariff
+    ) -> "CostModel":
+        """Measure compiled circuits."""
+        circuits, rows = [block.circuit() for block in blocks], list(map(len, blocks))
+        size = len(encode(circuits)) * tariff.size_growth
+        number = sum(rows) / masks
+        template = size if len(blocks) == 1 and number > 1 else 0
+        each = (size - template + sum(block.values.nbytes for block in blocks)) / number
+        duration = fmean([shot_duration(circuit, target) for circuit in circuits], rows)
+        operations = fmean(list(map(busiest_qubit, circuits)), rows) * tariff.operation_growth
+        by_size = (MAX_JOB_BYTES - template) / each
+        return cls(tariff, masks, tariff.rep_delay + duration, by_size, operations)
+
+    def most_circuits(self, shots: int) -> int:
+        """Return how many circuits the provider takes in one job, which may be none."""
+        copies, _ = self.tariff.twirls(-(-shots // self.masks))
+        executions = self.tariff.executions(shots, self.masks)
+        longest = MAX_JOB_SECONDS / self.tariff.headroom - self.tariff.job_overhead - 1
+        most = min(MAX_EXECUTIONS, longest / self.seconds_per_shot) // executions
+        if not most:
             raise TDesignError(
-                f"Too many shots: one circuit's {shots:,} do not fit in a job, which takes "
+                f"Too many shots: one circuit's {executions:,} do not fit in a job, which takes "
                 f"{MAX_EXECUTIONS:,} executions and 3 hours. More circuits tell more than more "
                 "shots do."
             )
-        most = min(self.circuits_that_fit, MAX_EXECUTIONS // shots, TARGET_JOB_SECONDS // seconds)
-        count = math.ceil(num_circuits / max(1, most))
-        ends = [num_circuits * job // count for job in range(count + 1)]
-        return [range(ends[job], ends[job + 1]) for job in range(count)]
+        by_operations = MAX_OPERATIONS_PER_QUBIT / (self.masks * copies * self.operations)
+        by_rows = max(1, self.tariff.max_rows / self.masks)
+        return max(0, int(min(most, by_operations, by_rows, self.circuits_by_size)))
+
+    def cut(self, rows: range, shots: int) -> list[range]:
+        """Share circuits evenly between jobs, so that the loss of any one is small."""
+        each = self.tariff.executions(shots, self.masks) * self.seconds_per_shot
+        short = max(len(rows) / _JOBS_PER_RUN, SHORTEST_JOB_SECONDS // each)
+        most = min(math.ceil(short), LONGEST_JOB_SECONDS // each, self.most_circuits(shots))
+        count = math.ceil(len(rows) / max(1, most))
+        return [
+            rows[len(rows) * job // count : len(rows) * (job + 1) // count] for job in range(count)
+        ]
+
+    def seconds(self, num_circuits: int, shots: int) -> float:
+        """Return the estimate for one job. Where jobs are charged for, so are whole seconds."""
+        running = num_circuits * self.tariff.executions(shots, self.masks) * self.seconds_per_shot
+        overhead = self.tariff.job_overhead
+        return math.ceil(overhead + running) if overhead else running
 
     def cost(self, num_circuits: int, shots: int) -> Cost:
-        """Return the estimate for a budget."""
-        jobs = self.jobs(num_circuits, shots)
-        seconds = sum(
-            job_seconds(self._executions(len(job), shots) * self.seconds_per_shot) for job in jobs
-        )
-        return Cost(seconds, len(jobs), self._executions(num_circuits, shots))
-
-    def _executions(self, num_circuits: int, shots: int) -> int:
-        return num_circuits * (shots + -shots % self.rows_per_circuit)
+        """Return the estimate for a whole run."""
+        jobs = [self.seconds(len(job), shots) for job in self.cut(range(num_circuits), shots)]
+        idle = self.tariff.idle_seconds
+        seconds, budget = idle + sum(jobs), idle + sum(map(self.tariff.reserved, jobs))
+        executions = num_circuits * self.tariff.executions(shots, self.masks)
+        return Cost(math.ceil(seconds), math.ceil(budget), len(jobs), executions)
 
 
-def cost_model(experiment: Experiment) -> CostModel:
-    """Return the model for an experiment's patches side by side, from its first few circuits."""
-    rows = experiment.rows_per_circuit
-    duration = fixed = each = operations = 0.0
-    for patch in experiment.patches:
-        circuits = [block.circuit() for block in patch.preview]
-        size = len(encode(circuits)) / len(circuits)
-        flips = patch.workload.num_qubits if experiment.symmetrize_readout else 0
-        each += 8 * rows * (patch.preview[0].values.shape[1] + flips)
-        if patch.preview[0].values.size:
-            fixed += size
-        else:
-            each += size
-        duration = max(duration, fmean(shot_duration(c, experiment.device) for c in circuits))
-        operations = max(operations, *map(busiest_qubit, circuits))
-    fit = min((MAX_JOB_BYTES - fixed) / each, MAX_OPERATIONS_PER_QUBIT / (rows * operations))
-    return CostModel(rep_delay(experiment.device) + duration, max(1, int(fit)), rows)
+def expected_fidelity(blocks: Sequence[Block], target: Target | None) -> float | None:
+    """Return the chance that no gate or readout of a circuit errs, by a target's own figures.
 
-
-def paid_seconds(experiment: Experiment) -> int:
-    """Return the QPU seconds that an experiment is estimated to be charged: 0 unless on IBM's."""
-    if experiment.device.engine is not Engine.IBM:
-        return 0
-    return cost_model(experiment).cost(experiment.num_circuits, experiment.shots).qpu_seconds
-
-
-def expected_fidelity(experiment: Experiment, patch: int = 0) -> float | None:
-    """Return the chance that no gate or readout of a circuit errs, by the backend's own figures.
-
-    Idle qubits and crosstalk are not counted, so a device usually does somewhat worse. None if the
-    backend declares no target.
+    Idle qubits and crosstalk are not counted, so a device usually does somewhat worse.
     """
-    target = experiment.device.target
-    if target is None:
-        return None
-    return fmean(_fidelity(block, target) for block in experiment.patches[patch].preview)
+    return None if target is None else fmean(_fidelity(block, target) for block in blocks)
 
 
-def job_seconds(running: float) -> int:
-    """Return what a job is charged if its shots take so many seconds."""
-    return math.ceil(JOB_OVERHEAD_SECONDS + running)
-
-
-def rep_delay(device: Device) -> float:
-    """Return the seconds that the device waits between shots."""
-    chosen = pinned_options(device.sampler)["execution"]["rep_delay"]
-    if chosen is not None:
-        return float(chosen)
-    configuration = getattr(device.backend, "configuration", lambda: None)()
-    return float(getattr(configuration, "default_rep_delay", None) or DEFAULT_REP_DELAY)
-
-
-def shot_duration(circuit: QuantumCircuit, device: Device) -> float:
+def shot_duration(circuit: QuantumCircuit, target: Target | None) -> float:
     """Return the seconds along a compiled circuit's longest path."""
-    target = device.target
     if target is None:
         return 0.0
     places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
@@ -151,13 +172,6 @@ def shot_duration(circuit: QuantumCircuit, device: Device) -> float:
         for qubit in qubits:
             clocks[qubit] = end
     return max(clocks)
-
-
-def encode(circuits: Sequence[QuantumCircuit]) -> bytes:
-    """Return circuits as QPY."""
-    buffer = io.BytesIO()
-    qpy.dump(list(circuits), buffer)
-    return buffer.getvalue()
 
 
 def busiest_qubit(circuit: QuantumCircuit) -> int:

@@ -39,6 +39,15 @@ def noisy_operations(model: NoiseModel) -> dict[str, int]:
     return {name: error.num_qubits for name, error in errors.items()}
 
 
+def describe_model(model: NoiseModel | None) -> tuple[list[Any], list[Any]]:
+    """Return a model's errors, and the settings of the passes that add more, as on delays."""
+    if model is None:
+        return [], []
+    errors = [{**each, "id": ""} for each in model.to_dict(serializable=True)["errors"]]
+    passes = [vars(each).items() for each in model._custom_noise_passes]
+    return errors, [{name: value for name, value in each if name[0] == "_"} for each in passes]
+
+
 def check_noise_applies(model: NoiseModel, blocks: Iterable[Block]) -> None:
     """Refuse a model whose errors Aer would skip in silence for these compiled circuits."""
     if wide := [qubits for qubits in model._local_readout_errors if len(qubits) > 1]:

@@ -39,6 +39,23 @@ def qubit_errors(target: Target) -> tuple[dict[int, float], dict[int, float]]:
     return worst(["measure"] if "measure" in target else []), worst(_gate_names(target, 1))
 
 
+def calibration(target: Target | None) -> list[Any]:
+    """Return all of a target that a simulation of it goes by, as plain values."""
+    if target is None:
+        return []
+    gates = {
+        name: {at: each and (each.duration, each.error) for at, each in target[name].items()}
+        for name in target.operation_names
+    }
+    qubits = [each and (each.t1, each.t2, each.frequency) for each in target.qubit_properties or ()]
+    return [target.dt, gates, qubits]
+
+
+def bounded_gates(target: Target) -> set[str]:
+    """Return the gates that take only some angles, as IBM's rzz does."""
+    return set(filter(target.gate_has_angle_bounds, target.operation_names))
+
+
 def restrict(target: Target, chain: Sequence[int], *, without: Collection[str] = ()) -> Target:
     """Return the instructions within `chain`, on qubits numbered by their place in it.
 

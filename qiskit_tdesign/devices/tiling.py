@@ -17,11 +17,7 @@ _MOST_BRANCHES = 200
 
 def tile(device: Device, length: int) -> list[Chain]:
     """Return the chain that calibration ranks best, and as many others as fit around it."""
-    if device.target is None or not device.target.num_qubits:
-        raise TDesignError(
-            f"{device.name} has no layout to survey. Pass a device, a fake chip such as FakeFez(), "
-            "or AerSimulator.from_backend(chip)."
-        )
+    assert device.target is not None
     costs = ChipCosts.of(device.target)
     chains = costs.ranked_chains(length)[:1]
     if not chains:
@@ -34,10 +30,13 @@ def tile(device: Device, length: int) -> list[Chain]:
 
 def describe_chip(device: Device) -> dict[str, Any]:
     """Return each qubit's position and the couplers, as plain JSON values."""
-    assert device.target is not None
+    if device.target is None or not device.target.num_qubits:
+        raise TDesignError(
+            f"{device.name} has no layout to survey. Pass a device, a fake chip such as FakeFez(), "
+            "or AerSimulator.from_backend(chip)."
+        )
     size, couplers = device.target.num_qubits, sorted(coupler_errors(device.target) or ())
-    configuration = getattr(device.backend, "configuration", lambda: None)()
-    positions = getattr(configuration, "coords", None)
+    positions = getattr(device.configuration, "coords", None)
     if positions is None or len(positions) != size:
         graph: rustworkx.PyGraph[int, None] = rustworkx.PyGraph()
         graph.add_nodes_from(range(size))

@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qiskit_tdesign.checks import MAX_QUBITS, MIN_SHOTS, check_table_size
+from qiskit_tdesign.checks import MAX_QUBITS, check_table_size
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.readers.outcomes import are_decimal
 from qiskit_tdesign.readers.registers import Reading
@@ -77,45 +78,25 @@ def assemble(sources: list[list[Gathered]], reading: Reading) -> list[Counts]:
                 )
             num_circuits += len(pieces[-1])
             check_table_size(num_circuits, first[1])
-        joined.append(join(pieces))
+        joined.append(Counts.concatenate(pieces))
     return joined
 
 
-def join(pieces: list[Counts]) -> Counts:
-    """Concatenate counts, without copying a lone piece."""
-    return pieces[0] if len(pieces) == 1 else Counts.concatenate(pieces)
-
-
 def finish(
-    counts: Counts, parts: Iterable[Gathered], reading: Reading, found: dict[str, Any]
+    counts: Counts, parts: Iterable[Gathered], reading: Reading, found: Provenance
 ) -> Counts:
     """Record how the counts were read and what was `found` beside them."""
-    metadata = found | reading.metadata
-    for key in found.keys() & {"notes", "job_ids"}:
-        metadata[key] = list(dict.fromkeys([*counts.metadata.get(key, ()), *found[key]]))
-    if metadata:
-        counts = counts.replace(metadata=counts.metadata | metadata)
+    own = counts.provenance
+    if found.metadata or reading.metadata:
+        counts = counts.marked(
+            details=own.details | found.details | reading.metadata,
+            notes=list(dict.fromkeys([*own.notes, *found.notes])),
+            job_ids=list(dict.fromkeys([*own.job_ids, *found.job_ids])),
+            partial=own.partial or found.partial,
+        )
     names = (dict(part.registers or ()) for part in parts if not isinstance(part, Ready))
     selected_here = any(reading.postselection(each) is not None for each in names)
-    if selected_here or counts.metadata.get("post_selected"):
-        return drop_thin_circuits(counts)
-    return counts
-
-
-def drop_thin_circuits(counts: Counts) -> Counts:
-    """Leave out the circuits that post-selection left too few shots, and record which they are."""
-    thin = counts.shots < MIN_SHOTS
-    if thin.all():
-        raise TDesignError(
-            f"Too few shots: post-selection leaves every circuit fewer than {MIN_SHOTS}. "
-            "Take more shots, or measure less often in mid-circuit."
-        )
-    if not thin.any():
-        return counts
-    earlier = counts.metadata.get("dropped_circuits", [])
-    places = np.delete(np.arange(len(counts) + len(earlier)), earlier)
-    dropped = {"dropped_circuits": sorted([*earlier, *places[thin].tolist()])}
-    return counts[~thin].replace(metadata=counts.metadata | dropped)
+    return counts.without_thin_circuits() if selected_here or own.post_selected else counts
 
 
 def _counts_of(

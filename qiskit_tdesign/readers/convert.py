@@ -8,42 +8,27 @@ from typing import Any
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.assemble import assemble, finish, gather
-from qiskit_tdesign.readers.load import load_counts
+from qiskit_tdesign.readers.load import Curator, read_paths
 from qiskit_tdesign.readers.outcomes import looks_like_outcome
 from qiskit_tdesign.readers.records import Finder
 from qiskit_tdesign.readers.registers import Reading
 
 
-def as_counts(
-    data: Any,
-    *,
-    num_qubits: int | None = None,
-    register: str | int | None = None,
-    bit_order: str = "little",
-    postselect: str | int | None = None,
-) -> Counts:
-    """Return `data` as Counts.
+def read_data(data: Any, reading: Reading, curated: Curator = lambda path: None) -> Counts:
+    """Read arrays, count dicts, Qiskit's results, or one or more paths.
 
-    Args:
-        data: Counts, an integer array of shape (circuits, 2^n), count dicts in a list or under
-            labels, BitArrays, a PrimitiveResult, a Result, or one or more paths. Each entry of
-            an array-shaped BitArray is a circuit of its own.
-        num_qubits: As for `load_counts`.
-        register: As for `load_counts`.
-        bit_order: As for `load_counts`.
-        postselect: As for `load_counts`.
+    Each entry of an array-shaped BitArray is a circuit of its own.
     """
-    reading = Reading(num_qubits, register, bit_order, postselect)
     if isinstance(data, Iterator):  # Such as Path.glob's.
         data = list(data)
     if _is_path(data) or (isinstance(data, list | tuple) and data and all(map(_is_path, data))):
-        return load_counts(data, **vars(reading))
+        return read_paths(data, reading, curated)
     finder = Finder()
     parts = gather(finder.find(data, "data"))
     if not parts:
         raise TDesignError(_nothing_in(data))
     [counts] = assemble([parts], reading)
-    return finish(counts, parts, reading, finder.metadata)
+    return finish(counts, parts, reading, finder.provenance)
 
 
 def _is_path(value: object) -> bool:

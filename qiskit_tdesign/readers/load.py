@@ -1,20 +1,19 @@
-"""Counts from files, folders and run directories."""
+"""Counts from files and folders."""
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qiskit_tdesign.checks import whole_number
-from qiskit_tdesign.data.counts import RUN_FORMAT, Counts
-from qiskit_tdesign.errors import TDesignError, located
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.progress import progress
-from qiskit_tdesign.readers.assemble import Gathered, Ready, assemble, finish, gather, join
-from qiskit_tdesign.readers.decoding import parse_json
+from qiskit_tdesign.readers.assemble import Gathered, Ready, assemble, finish, gather
 from qiskit_tdesign.readers.files import (
     MAX_FILES,
     check_file_size,
@@ -24,7 +23,6 @@ from qiskit_tdesign.readers.files import (
 )
 from qiskit_tdesign.readers.records import Finder, refuse_two_versions
 from qiskit_tdesign.readers.registers import Reading
-from qiskit_tdesign.storage import PathLike
 
 # With this many outcomes seen, two files do not hold the same counts by chance.
 _TELLING_CELLS = 32
@@ -33,63 +31,45 @@ _NAMES_KEPT = 5
 _JOB_INFO = "-info.json"
 
 
-def load_counts(
-    path: PathLike | Iterable[PathLike],
-    *,
-    num_qubits: int | None = None,
-    register: str | int | None = None,
-    bit_order: str = "little",
-    postselect: str | int | None = None,
-) -> Counts:
-    """Read saved results: IBM Quantum downloads, JSON, printed dicts, CSV, NumPy or our own.
+# Given a folder or file: the files of counts that it stands for, and how many circuits they were to
+# hold. None for any that is to be read as it is.
+Curator = Callable[[Path], tuple[list[Path], int] | None]
 
-    Args:
-        path: A file, zip, folder or run directory, or several. Folders are read in natural
-            order (run2 before run10), passing over files that hold no counts.
-        num_qubits: The width, needed where outcomes are numbers or have lost their leading zeros.
-        register: Which bits hold the final measurement, needed where there are several
-            registers: a name or number, several joined as "a,b", or some bits as "c[0:5]".
-            Other bits are summed over.
-        bit_order: "little" if qubit 0 is the rightmost bit, as in Qiskit, or "big".
-        postselect: Mid-circuit bits, named like `register`. Each circuit keeps only the shots of
-            one record of them, drawn in proportion to its shots.
 
-    Raises:
-        TDesignError: If a file is damaged, ambiguous or past a limit. It names file and place.
-    """
-    reading = Reading(num_qubits, register, bit_order, postselect)
+def read_paths(path: Any, reading: Reading, curated: Curator) -> Counts:
+    """Read one or more files and folders as one set of counts."""
     paths = _as_paths(path)
-    loader = _Loader()
+    loader = _Loader(curated)
     for each in paths:
         loader.add(each)
     counts = assemble(list(loader.sources.values()), reading)
     _refuse_copies(dict(zip(loader.sources, counts, strict=True)))
-    metadata = loader.finder.metadata
+    found = replace(loader.finder.provenance, partial=loader.planned > sum(map(len, counts)))
     if not all(map(_saved_as, loader.sources.values())):
         # Names alone: a report is for sharing, and folders tell on their owner.
-        metadata["source"] = _abridged([each.absolute().name for each in paths])
+        found.details["source"] = _abridged([each.absolute().name for each in paths])
     if loader.passed_over:
         names = _abridged([Path(name).name for name in loader.passed_over])
-        metadata["notes"] = [f"Passed over, as no new counts: {', '.join(names)}."]
-    if loader.planned_circuits > sum(map(len, counts)):
-        metadata["partial"] = True
-    return finish(join(counts), chain(*loader.sources.values()), reading, metadata)
+        found = replace(found, notes=[f"Passed over, as no new counts: {', '.join(names)}."])
+    return finish(Counts.concatenate(counts), chain(*loader.sources.values()), reading, found)
 
 
 class _Loader:
-    def __init__(self) -> None:
+    def __init__(self, curated: Curator) -> None:
+        self._curated = curated
         self.finder = Finder()
         self.sources: dict[str, list[Gathered]] = {}
         self.passed_over: list[str] = []
-        self.planned_circuits = 0
+        self.planned = 0
         self._seen: set[Path] = set()
 
     def add(self, path: Path) -> None:
         """Read one of the paths that the user gave, which must hold some counts."""
         try:
-            if path.name == "run.json" and _planned_circuits(path.parent):
-                path = path.parent
-            files = self._files_in(path) if path.is_dir() else [path]
+            files = self._files_in(path) if path.is_dir() else self._curated_files(path)
+            files = (
+                [path] if files is None else sorted(filter(Path.is_file, files), key=natural_order)
+            )
             found = dict(self._read(files))
         except OSError as error:
             raise TDesignError(
@@ -115,20 +95,19 @@ class _Loader:
         files: list[Path] = []
         for parent, folders, names in os.walk(folder, onerror=_raise):
             folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-            if planned := _planned_circuits(Path(parent)):
-                if "patch-00" in folders:
-                    raise TDesignError(
-                        f"{parent} holds a run on several patches, which are not to be pooled. "
-                        "Use collect for them all, or analyse one folder such as patch-00."
-                    )
-                self.planned_circuits += planned
-                folders.clear()
-                files += Path(parent).glob("counts/[!.]*.json")
-            else:
+            if (own := self._curated_files(Path(parent))) is None:
                 files += [Path(parent, name) for name in names if may_hold_counts(Path(name))]
+            else:
+                files += own
+                folders.clear()
             if len(files) > MAX_FILES:
                 raise TDesignError(f"{folder} holds more than the limit of {MAX_FILES:,} files.")
-        return sorted(filter(Path.is_file, files), key=natural_order)
+        return files
+
+    def _curated_files(self, path: Path) -> list[Path] | None:
+        files, planned = self._curated(path) or (None, 0)
+        self.planned += planned
+        return files
 
     def _read(self, files: list[Path]) -> Iterator[tuple[str, list[Gathered]]]:
         with progress("Reading", len(files)) as advance:
@@ -161,20 +140,6 @@ def _contents(file: Path) -> bytes:
         raise TDesignError(f"{file} is a device, not a file of counts.")
     check_file_size(file.stat().st_size, str(file))
     return file.read_bytes()
-
-
-def _planned_circuits(folder: Path) -> int:
-    """Return how many circuits a run directory was to hold, or 0 for any other folder."""
-    file = folder / "run.json"
-    try:
-        record = parse_json(_contents(file))
-    except (OSError, ValueError):
-        return 0
-    if not RUN_FORMAT.names(record):
-        return 0
-    RUN_FORMAT.check(record, file)
-    with located(file):
-        return whole_number("num_circuits", record.get("num_circuits"), 1)
 
 
 def _raise(error: OSError) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.readers import runtime
 from qiskit_tdesign.readers.assemble import Part, Ready, array_part
@@ -41,10 +42,10 @@ class Finder:
         self._job_ids: dict[str, None] = {}
 
     @property
-    def metadata(self) -> dict[str, Any]:
+    def provenance(self) -> Provenance:
         """What the data said of their origin."""
-        found = {"backend": ", ".join(self._backends), "job_ids": list(self._job_ids)}
-        return {name: value for name, value in found.items() if value}
+        details = {"backend": ", ".join(self._backends)} if self._backends else {}
+        return Provenance(details, job_ids=list(self._job_ids))
 
     def find(self, node: Any, place: str, depth: int = 0, *, bare: bool = True) -> list[Part]:
         """Return the circuits under `node`.

@@ -22,6 +22,7 @@ class Plan:
         num_circuits: How many circuits to run.
         shots: Shots of each.
         qpu_seconds: The estimated QPU time, at IBM's rates.
+        budget_seconds: The least `max_qpu_seconds` that leaves each job room to overrun.
         jobs: The jobs that the run is split into.
         executions: Circuits × shots.
         max_qpu_seconds: The budget to compare with, or None for no limit.
@@ -39,6 +40,7 @@ class Plan:
     num_circuits: int
     shots: int
     qpu_seconds: int
+    budget_seconds: int
     jobs: int
     executions: int
     max_qpu_seconds: float | None
@@ -52,7 +54,7 @@ class Plan:
     @property
     def within_budget(self) -> bool:
         """Whether `verify_design` would accept the run at `max_qpu_seconds`."""
-        return self.max_qpu_seconds is None or self.qpu_seconds <= self.max_qpu_seconds
+        return self.max_qpu_seconds is None or self.budget_seconds <= self.max_qpu_seconds
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -92,7 +94,8 @@ class Plan:
         notes = []
         if not self.within_budget:
             notes.append(
-                f"This is over the budget of {self.max_qpu_seconds:g} s. Time falls with the "
+                f"This is over the budget of {self.max_qpu_seconds:g} s: it takes "
+                f"max_qpu_seconds={self.budget_seconds}. Time falls with the "
                 "square of the tolerance or loss, so ask for less, or use shallower circuits."
             )
         return lay_out(

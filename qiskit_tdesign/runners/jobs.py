@@ -1,94 +1,129 @@
-"""From single shots to a table of counts: flips undone, and one record kept of each circuit."""
+"""A job: compiled circuits, and all that it takes to turn their shots into counts."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from qiskit.circuit import ClassicalRegister, Clbit
 
-from qiskit_tdesign.arrays import Ints
+from qiskit_tdesign.arrays import Bools, Floats, Ints
+from qiskit_tdesign.circuits.blocks import Block
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.registers import draw_record
-from qiskit_tdesign.readers.shots import outcome_table
 
 
-class RawShots(NamedTuple):
-    """One PUB's shots, in the order taken.
+class NoCountsError(TDesignError):
+    """One job gives no counts, which is no reason to leave the others."""
+
+
+class Readout(NamedTuple):
+    """One patch's share of a job.
 
     Attributes:
-        outcomes: (rows, shots).
-        records: (rows, shots, bytes), clbit 0 lowest in the first byte, if it is monitored.
+        flips: Each circuit's masks of X flips, (circuits, 2); zeros (circuits, 1) for none.
+        qubits: The physical qubit behind each bit of each circuit.
+        ideal: Gives the noiseless probabilities, unless they depend on a mid-circuit record.
     """
 
-    outcomes: Ints
-    records: NDArray[np.uint8] | None
+    flips: Ints
+    qubits: Ints
+    ideal: Callable[[], Floats | None]
 
 
 class Tally(NamedTuple):
-    """A table of counts, and the mid-circuit record behind each of its rows."""
+    """One patch's counts, the mid-circuit record behind each row, and any ideal that came free."""
 
     table: Ints
-    records: list[int]
+    records: Sequence[int]
+    post_selected: bool = False
+    ideal: Floats | None = None
 
 
-def read_pub(data: Any, final: str, record: Sequence[ClassicalRegister], rows: int) -> RawShots:
-    """Read a sampler's registers: the outcome from `final`, and any mid-circuit `record`."""
+@dataclass(frozen=True)
+class Job:
+    """Some circuits of a run, as a runner gets them.
 
-    def bits(name: str) -> NDArray[np.bool_]:
-        array = getattr(data, name, None)
-        if array is None or array.size != rows or not hasattr(array, "to_bool_array"):
-            raise TDesignError(
-                f"The results do not match what was sent: register {name!r} should hold the shots "
-                f"of {rows:,} circuits."
-            )
-        return np.asarray(array.reshape((rows,)).to_bool_array(order="little"))
+    Attributes:
+        blocks: The circuits, with a row for each circuit and mask and any patches side by side.
+        readouts: One for each patch.
+        shots: Those of each circuit, all its masks together.
+        rng: The job's own random stream.
+        seconds: Its estimate, where it is paid for.
+        time_limit: The seconds after which its provider is to stop it.
+    """
 
-    packed = np.packbits(bits(final), axis=-1, bitorder="little").astype(np.uint16)
-    outcomes = packed[..., 0] | packed[..., 1] << 8 if packed.shape[-1] > 1 else packed[..., 0]
-    by_clbit: dict[Clbit, NDArray[np.bool_]] = {}
-    for register in record:
-        by_clbit |= zip(register, np.moveaxis(bits(register.name), -1, 0), strict=True)
-    if not by_clbit:
-        return RawShots(outcomes, None)
-    columns = np.stack(list(by_clbit.values()), axis=-1)
-    return RawShots(outcomes, np.packbits(columns, axis=-1, bitorder="little"))
+    blocks: Sequence[Block]
+    readouts: Sequence[Readout]
+    shots: int
+    rng: np.random.Generator
+    seconds: float = 0
+    time_limit: int = 0
+
+    @property
+    def masks(self) -> int:
+        """The rows of each circuit."""
+        return int(self.readouts[0].flips.shape[1])
+
+    @property
+    def shots_per_row(self) -> int:
+        """The shots to ask of the backend."""
+        return -(-self.shots // self.masks)
+
+    @property
+    def monitored(self) -> bool:
+        """Whether some circuit has mid-circuit measurements."""
+        return any(block.monitored for block in self.blocks)
+
+    def draw_seed(self) -> int:
+        """Return a simulator's seed, from a range so wide that no two come near each other."""
+        return int(self.rng.integers(2**62))
+
+    def tally(self, rows: Iterable[Bools]) -> list[Tally]:
+        """Count each row's shots, (shots, clbits): flips undone, and one record kept a circuit."""
+        ends = np.cumsum([0, *(readout.qubits.shape[1] for readout in self.readouts)]).tolist()
+        tables: list[list[Ints]] = [[] for _ in self.readouts]
+        records, remaining = [], iter(rows)
+        for circuit in range(len(self.readouts[0].flips)):
+            taken = list(islice(remaining, self.masks))
+            # The masks cancel a bias only with equal shots. An odd number was rounded up for them.
+            each = min(map(len, taken))
+            kept: Ints = np.arange(each * self.masks - self.shots % self.masks)
+            bits = np.concatenate([row[:each] for row in taken])
+            record, final = bits[kept, : -ends[-1]], bits[:, -ends[-1] :]
+            number, kept = self._post_select(record, kept)
+            records.append(number)
+            for table, readout, (low, high) in zip(
+                tables, self.readouts, pairwise(ends), strict=True
+            ):
+                outcomes = final[:, low:high] @ (1 << np.arange(high - low))
+                outcomes ^= readout.flips[circuit].repeat(each)
+                counted = np.bincount(outcomes[kept], minlength=1 << (high - low))
+                table.append(counted.astype(np.min_scalar_type(len(kept))))
+        return [Tally(np.array(table), records, self.monitored) for table in tables]
+
+    def _post_select(self, record: Bools, shots: Ints) -> tuple[int, Ints]:
+        if not record.size:
+            return 0, shots
+        packed = np.packbits(record, axis=1, bitorder="little")
+        kinds, which, sizes = np.unique(packed, axis=0, return_inverse=True, return_counts=True)
+        drawn = draw_record(sizes, self.rng)
+        return int.from_bytes(kinds[drawn].tobytes(), "little"), shots[which == drawn]
 
 
-def tally(
-    pubs: Iterable[RawShots], flips: Ints, num_qubits: int, shots: int, rng: np.random.Generator
-) -> Tally:
-    """Count the shots of circuits that each ran once for each of their masks in `flips`."""
-    tables: list[Ints] = []
-    records: list[int] = []
-    for pub in _whole_circuits(pubs, flips.shape[1]):
-        size = len(pub.outcomes) // flips.shape[1]
-        masks = flips[len(records) : len(records) + size].astype(np.uint16)
-        # An odd number of shots was rounded up to share it between two masks.
-        outcomes = (pub.outcomes ^ masks.reshape(-1, 1)).reshape(size, -1)[:, :shots]
-        if pub.records is None:
-            tables.append(outcome_table(outcomes, num_qubits))
-            records += [0] * size
-            continue
-        by_circuit = pub.records.reshape(size, -1, pub.records.shape[-1])[:, :shots]
-        for each, seen in zip(outcomes, by_circuit, strict=True):
-            kinds, which, sizes = np.unique(seen, axis=0, return_inverse=True, return_counts=True)
-            kept = draw_record(sizes, rng)
-            tables.append(outcome_table(each[which == kept], num_qubits))
-            records.append(int.from_bytes(kinds[kept].tobytes(), "little"))
-    return Tally(np.concatenate(tables), records)
-
-
-def _whole_circuits(pubs: Iterable[RawShots], rows_per_circuit: int) -> Iterator[RawShots]:
-    """Join a circuit's rows where they ran apart, giving each mask equally many shots."""
-    rest = iter(pubs)
-    for pub in rest:
-        if len(pub.outcomes) % rows_per_circuit == 0:
-            yield pub
-            continue
-        parts = [pub, *islice(rest, rows_per_circuit - 1)]
-        fewest = min(part.outcomes.shape[1] for part in parts)
-        records = [part.records[:, :fewest] for part in parts if part.records is not None]
-        outcomes = np.concatenate([part.outcomes[:, :fewest] for part in parts])
-        yield RawShots(outcomes, np.concatenate(records) if records else None)
+def sampled_rows(blocks: Sequence[Block], result: Any) -> Iterator[Bools]:
+    """Yield each row's shots from a sampler's result."""
+    if len(result) != len(blocks):
+        raise NoCountsError(f"a job has {len(result)} results for {len(blocks)} PUBs sent")
+    for block, pub in zip(blocks, result, strict=True):
+        registers = block.circuit().cregs
+        arrays: list[Any] = [getattr(pub.data, register.name, None) for register in registers]
+        if not all(hasattr(each, "to_bool_array") for each in arrays) or any(
+            (each.size, each.num_bits) != (len(block), len(register))
+            for each, register in zip(arrays, registers, strict=True)
+        ):
+            raise NoCountsError("a job's results do not match the circuits that were sent")
+        # Registers may share bits.
+        columns = {bit: at for at, bit in enumerate(bit for each in registers for bit in each)}
+        parts = [each.reshape((len(block),)).to_bool_array(order="little") for each in arrays]
+        yield from np.concatenate(parts, axis=-1)[..., list(columns.values())]

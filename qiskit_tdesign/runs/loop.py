@@ -1,227 +1,256 @@
-"""From an experiment to counts, through a run directory wherever time is paid for."""
+"""The one loop behind every run: settle what is in doubt, send what is missing, keep what comes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_seconds
 from qiskit_tdesign.data.counts import Counts
-from qiskit_tdesign.devices.costs import paid_seconds
-from qiskit_tdesign.devices.device import Device, Engine
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.assemble import drop_thin_circuits
-from qiskit_tdesign.runners.aer.runner import run_here
-from qiskit_tdesign.runs.budgets import check_estimate, limits_to_send
-from qiskit_tdesign.runs.experiments import Experiment
-from qiskit_tdesign.runs.resuming import (
-    announce,
-    carrying_on,
-    collect_command,
-    default_path,
-    default_runs,
-    is_open,
-    repeat_hint,
+from qiskit_tdesign.progress import progress
+from qiskit_tdesign.runners.aer.ideal import output_given_records
+from qiskit_tdesign.runners.base import (
+    IN_FLIGHT,
+    Attempt,
+    JobFailedError,
+    JobGoneError,
+    Runner,
+    VoidAttemptError,
 )
-from qiskit_tdesign.runs.starting import Request, launch, open_runs
-from qiskit_tdesign.runs.store import (
-    RunDirectory,
-    RunRecord,
-    as_path,
-    check_vacant,
-    holds_run,
-    locked,
-    shareable,
-)
-from qiskit_tdesign.storage import PathLike
+from qiskit_tdesign.runners.jobs import Job, NoCountsError
+from qiskit_tdesign.runners.patience import poll
+from qiskit_tdesign.runners.registry import reopener
+from qiskit_tdesign.runs.budgets import time_limits
+from qiskit_tdesign.runs.handover import carrying_on, collect_command, shareable
+from qiskit_tdesign.runs.store import Part, RunStore, Task
 from qiskit_tdesign.terminal import note
 
 
-def run_experiment(
-    experiment: Experiment,
-    *,
-    max_qpu_seconds: float = DEFAULT_MAX_QPU_SECONDS,
-    run_dir: PathLike | None = None,
-    analysis: Mapping[str, Any] | None = None,
-) -> list[Counts]:
-    """Run an experiment to its end, and return each patch's counts.
+@dataclass(eq=False)
+class Run:
+    """A store, a runner if one is at hand, the jobs still lacking, and what the run is `about`."""
 
-    Args:
-        experiment: What `set_up` returned.
-        max_qpu_seconds: On an IBM device, refuse a longer estimate and limit the jobs to this.
-        run_dir: Where to keep the run. The same request in the same place resumes it.
-        analysis: Plain JSON values to keep in run.json for whoever collects.
-    """
-    check_seconds("max_qpu_seconds", max_qpu_seconds)
-    device = experiment.device
-    if run_dir is None and device.simulated:
-        budget = experiment.num_circuits, experiment.shots
-        return [_joined(parts, *budget) for parts in run_here(experiment, None)]
-    run = _start(experiment, max_qpu_seconds, run_dir, analysis or {}, waits=True)
-    return collect_counts(run, device.backend.service if device.engine is Engine.IBM else None)
+    store: RunStore
+    runner: Runner | None
+    tasks: Sequence[Task]
+    about: Mapping[str, Any]
+    _problems: dict[Task, NoCountsError] = field(default_factory=dict)
 
+    def drive(
+        self,
+        budget: float | None,
+        *,
+        may_raise: bool = False,
+        send: bool = True,
+        resend: bool = False,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> None:
+        """Send and fetch the jobs, each once.
 
-def submit_experiment(
-    experiment: Experiment,
-    *,
-    max_qpu_seconds: float = DEFAULT_MAX_QPU_SECONDS,
-    run_dir: PathLike | None = None,
-    analysis: Mapping[str, Any] | None = None,
-) -> RunDirectory:
-    """Like `run_experiment`, but do not wait for IBM's jobs. Other backends run at once."""
-    check_seconds("max_qpu_seconds", max_qpu_seconds)
-    return _start(experiment, max_qpu_seconds, run_dir, analysis or {}, waits=False)
+        Args:
+            budget: The seconds that those sent now share, if less than their recorded limits.
+            may_raise: Use `budget` even if it is more.
+            send: Send those that were never sent.
+            resend: Send again those that failed or cannot be had.
+            wait: Wait even if `collect` could take over without this process.
+            timeout: The seconds to wait for jobs that can be fetched later.
+        """
+        if (runner := self.runner) is None:
+            return
+        with carrying_on(self._way_on(runner)):
+            with self.store.locked():
+                self.tasks = tasks = [task for task in self.tasks if not task.collected]
+                for task in tasks:
+                    self._settle(runner, task)
+                if resend:  # To learn of failures since the last look.
+                    poll(tasks, partial(self._take, runner, patient=False), 0)
+                due = [
+                    t for t in tasks if (resend if self._is_lost(t) else send and not _is_sent(t))
+                ]
+                limits = _limits(runner, due, budget, may_raise)
+                circuits = sum(task.plan.stop - task.plan.start for task in tasks)
+                doing = "Sending circuits" if runner.refetches else "Running circuits"
+                with runner.sending(), progress(doing, circuits) as advance:
+                    for task in tasks:
+                        job = self._send(runner, task, limits[task]) if task in limits else None
+                        if not runner.refetches:  # So at most one job is ever at stake.
+                            poll([task], partial(self._take, runner, patient=True, job=job), None)
+                        advance(task.plan.stop - task.plan.start)
+            if runner.refetches and (wait or not runner.detaches):
+                poll(tasks, partial(self._take, runner, patient=timeout is None), timeout)
 
+    def counts(self) -> dict[str, list[Counts]]:
+        """Return each part's counts so far, patch by patch, with the reason for any gap."""
+        found = {}
+        for name, part in self.store.parts.items():
+            patches = range(len(part.record.patches))
+            found[name] = [part.counts(patch, self._notes(part, patch)) for patch in patches]
+        return found
 
-def collect_counts(
-    run: RunDirectory,
-    service: Any = None,
-    *,
-    timeout: float | None = None,
-    send: bool = True,
-    resend_failed: bool = False,
-    max_qpu_seconds: float | None = None,
-) -> list[Counts]:
-    """Finish a run, and return each patch's counts. `collect` describes the options."""
-    if max_qpu_seconds is not None:
-        check_seconds("max_qpu_seconds", max_qpu_seconds)
-    lost: dict[int, str] = {}
-    if any(
-        send if attempt is None else resend_failed or not attempt.failure
-        for attempt in run.outstanding().values()
-    ):
-        from qiskit_tdesign.runners.ibm import runner as runtime  # Loads the client.
+    def _settle(self, runner: Runner, task: Task) -> None:
+        """Learn what became of the last sending, which may have stopped before it was recorded."""
+        if (attempt := task.latest) is None or attempt.failure:
+            return
+        try:
+            job_id = runner.find(attempt)
+        except JobGoneError as error:
+            self._problems[task] = error
+            return
+        if job_id != attempt.job_id:
+            task.record(attempt.model_copy(update={"job_id": job_id}))
 
-        with carrying_on(_way_on(run)):
-            service = service or runtime.open_service(run.record.instance)
-            runtime.recover(run, service)
-            if resend_failed:
-                runtime.wait(run, service, 0)  # To learn of failures since the last look.
-            (limits,) = limits_to_send(
-                [run],
-                unsent=send,
-                failed=resend_failed,
-                max_qpu_seconds=max_qpu_seconds,
-                may_raise=True,
-            )
-            runtime.send(run, limits, service)
-            lost = runtime.wait(run, service, timeout)
-    notes = _what_is_missing(run, lost)
-    parts = [run.load_counts(patch) for patch in range(len(run.record.patches))]
-    if not all(parts):
-        raise TDesignError(f"No counts yet in {run.path}. {' '.join(notes)}".strip())
-    extra = {"run_dir": shareable(run.path)}
-    return [
-        _joined(each, run.record.num_circuits, run.record.shots, notes, extra) for each in parts
-    ]
+    def _is_lost(self, task: Task) -> bool:
+        failed = task.latest and task.latest.failure
+        return bool(failed) or isinstance(self._problems.get(task), JobGoneError)
 
+    def _send(self, runner: Runner, task: Task, time_limit: int) -> Job:
+        """Put a sending on record before its request leaves, and its id as soon as there is one."""
+        job = replace(task.load(), time_limit=time_limit)
+        # An attempt that never arrived keeps its tag, in case it arrives after all.
+        again = task.latest is not None and not self._is_lost(task)
+        tag = f"td-{task.part.record.id}-{task.number}-{len(task.attempts) - again}"
+        attempt = Attempt(tag=tag, time=time.time())
+        self._problems.pop(task, None)
+        IN_FLIGHT.pop(tag, None)
+        with _uninterrupted() if runner.paid else nullcontext():
+            task.record(attempt)
+            try:
+                attempt.job_id = runner.send(job, attempt)
+            except VoidAttemptError:
+                task.record(attempt, withdrawn=not again)
+                raise
+            with carrying_on(f"Job {attempt.job_id} was sent." * runner.paid):
+                task.record(attempt)
+        self._settle(runner, task)
+        return job
 
-def earlier_experiment(
-    device: Device,
-    run_dir: PathLike | None,
-    build: Callable[[RunRecord], Experiment],
-    *,
-    waits: bool,
-) -> Experiment | None:
-    """Return the experiment of a run to carry on, for a call that leaves choices to chance.
-
-    `build` makes the call's experiment with the choices, such as the seed, of an earlier run.
-    """
-    runs: Iterable[RunDirectory] = ()
-    if run_dir is not None:
-        runs = [RunDirectory.open(run_dir)] if holds_run(as_path(run_dir)) else []
-    elif not device.simulated:
-        runs = (run for run in default_runs(device.name) if is_open(run, waits=waits))
-    for run in runs:
-        with suppress(TDesignError):  # Its choices do not fit this call.
-            experiment = build(run.record)
-            if experiment.fingerprint == run.record.fingerprint:
-                return experiment
-    return None
-
-
-def _start(
-    experiment: Experiment,
-    max_qpu_seconds: float,
-    run_dir: PathLike | None,
-    analysis: Mapping[str, Any],
-    *,
-    waits: bool,
-) -> RunDirectory:
-    """Open or create the run, and send or run what it still lacks."""
-    device = experiment.device
-    path = _default_place(experiment, waits) if run_dir is None else as_path(run_dir)
-    try:
-        check_vacant(path)
-        check_estimate(paid_seconds(experiment), max_qpu_seconds)
-    except TDesignError:
-        if not holds_run(path):  # Asked last, since another process may just have made it.
+    def _take(self, runner: Runner, task: Task, *, patient: bool, job: Job | None = None) -> bool:
+        """Save a job's counts, or note why it has none. Return False while it is under way."""
+        attempt = task.latest
+        if (
+            attempt is None
+            or not _is_sent(task)
+            or attempt.failure
+            or task in self._problems
+            or task.collected
+        ):
+            return True
+        try:
+            if not runner.ready(attempt, patient=patient):
+                return False
+            job = job or _loaded(task)
+            tallies = runner.fetch(job, attempt)
+        except VoidAttemptError:
+            task.record(attempt, withdrawn=True)
             raise
-    with locked(path):
-        resuming = holds_run(path)
-        (run,) = open_runs({path: Request(experiment, analysis)}, max_qpu_seconds)
-    if not device.simulated:
-        announce(path, resuming=resuming)
-    with carrying_on(_way_on(run)):
-        launch([run], [experiment], max_qpu_seconds)
-    return run
+        except NoCountsError as error:
+            self._problems[task] = error
+            if isinstance(error, JobFailedError):
+                task.record(attempt.model_copy(update={"failure": str(error)}))
+            return True
+        job_ids = str(attempt.job_id).split() if runner.paid else []
+        for patch, readout, tally in zip(task.patches, job.readouts, tallies, strict=True):
+            ideal = readout.ideal() if tally.ideal is None else tally.ideal
+            if ideal is None and task.part.record.monitored:
+                ideal = output_given_records(job.blocks, readout.flips, tally.records)
+            metadata = task.part.record.patches[patch] | {"job_ids": job_ids}
+            counts = Counts(tally.table, ideal=ideal, qubits=readout.qubits, metadata=metadata)
+            counts = counts.marked(post_selected=True) if tally.post_selected else counts
+            task.part.save_counts(patch, task.plan.start, counts)
+        IN_FLIGHT.pop(attempt.tag, None)
+        return True
 
-
-def _default_place(experiment: Experiment, waits: bool) -> Path:
-    earlier = list(default_runs(experiment.device.name))
-    for run in earlier:
-        if run.record.fingerprint == experiment.fingerprint and is_open(run, waits=waits):
-            return run.path
-    for run in earlier if waits else ():
-        with suppress(TDesignError):  # Damage there is no reason to stop this run.
-            if run.awaits_jobs():
-                note(
-                    f"Another run's jobs are uncollected. See to them: {collect_command(run.path)}"
+    def _notes(self, part: Part, patch: int) -> list[str]:
+        tasks = [task for task in self.tasks if task.part is part and task.number is not None]
+        tasks = [task for task in tasks if patch in task.patches and not task.collected]
+        notes = []
+        for task in tasks:
+            attempt, why = task.latest, "their job was never sent"
+            if attempt and (attempt.job_id or task in self._problems):
+                why = str(
+                    attempt.failure
+                    or self._problems.get(task)
+                    or f"job {attempt.job_id} has not finished"
                 )
-    return default_path(experiment.device.name)
-
-
-def _joined(
-    parts: Mapping[int, Counts],
-    num_circuits: int,
-    shots: int,
-    notes: Sequence[str] = (),
-    extra: Mapping[str, Any] | None = None,
-) -> Counts:
-    counts = Counts.concatenate(list(parts.values()))
-    metadata = counts.metadata | dict(extra or {})
-    notes = [*metadata.get("notes", ()), *notes]
-    if len(counts) < num_circuits:
-        ends = [0, *(end for at, part in parts.items() for end in (at, at + len(part)))]
-        gaps = zip(ends[::2], [*ends[1::2], num_circuits], strict=True)
-        metadata |= {"partial": True, "missing_circuits": [[a, b] for a, b in gaps if a < b]}
-    if post_selected := metadata.get("post_selected"):
-        metadata["surviving_shots"] = counts.shots.tolist()
-        notes.append(
-            "Each circuit keeps only the shots of one mid-circuit record: "
-            f"{counts.shots.min():,} to {counts.shots.max():,} of {shots:,} survive."
+            rows = f"{task.plan.start:,} to {task.plan.stop - 1:,}"
+            notes.append(f"Circuits {rows} are missing: {why.rstrip('.')}.")
+        return (
+            [*notes, f"To finish: {self._command(any(map(self._is_lost, tasks)))}"] if notes else []
         )
-    counts = counts.replace(metadata=metadata | ({"notes": notes} if notes else {}))
-    return drop_thin_circuits(counts) if post_selected else counts
+
+    def _way_on(self, runner: Runner) -> str:
+        if self.store.path is None:
+            return ""
+        if not runner.detaches:
+            where = shareable(self.store.path)
+            return f"Finished counts are kept. Repeating the call resumes it in {where}."
+        command = collect_command(self.store.path)
+        return f"Jobs already sent carry on, and finished counts are kept. To finish: {command}"
+
+    def _command(self, resend: bool) -> str:
+        folder, record = self.store.path or Path(), self.store.record
+        if reopener(record.runner):
+            return collect_command(folder) + " --resend-failed" * resend
+        again = ", resend_failed=True), which pays for any lost job again." if resend else ")"
+        return f"collect({shareable(folder)!r}, backend=...{again}"
 
 
-def _what_is_missing(run: RunDirectory, lost: Mapping[int, str]) -> list[str]:
-    notes = []
-    outstanding = run.outstanding()
-    for job, attempt in outstanding.items():
-        planned = run.record.jobs[job]
-        why = "their job was never sent"
-        if attempt is not None and attempt.job_id:
-            why = attempt.failure or lost.get(job) or f"job {attempt.job_id} has not finished"
-        notes.append(f"Circuits {planned.start:,} to {planned.stop - 1:,} are missing: {why}.")
-    if outstanding:
-        failed = any(attempt and attempt.failure for attempt in outstanding.values())
-        notes.append(f"To finish: {collect_command(run.path)}" + " --resend-failed" * failed)
-    return notes
+def _is_sent(task: Task) -> bool:
+    return task.latest is not None and task.latest.job_id is not None
 
 
-def _way_on(run: RunDirectory) -> str:
-    if not run.record.jobs:
-        return f"Finished counts are kept. {repeat_hint(run.path)}"
-    command = collect_command(run.path)
-    return f"Jobs already sent carry on, and finished counts are kept. To finish: {command}"
+def _loaded(task: Task) -> Job:
+    try:
+        return task.load()
+    except TDesignError as error:  # Damage to one job's files is no reason to leave the others.
+        raise NoCountsError(str(error)) from error
+
+
+def _limits(
+    runner: Runner, due: Sequence[Task], budget: float | None, may_raise: bool
+) -> dict[Task, int]:
+    """Return the time limit of each job that is to be sent, and say what they will cost."""
+    limits, estimates = [task.plan.time_limit for task in due], [task.plan.seconds for task in due]
+    if runner.paid and due:
+        tariff = runner.tariff
+        if budget is not None and (may_raise or max(sum(limits), sum(estimates)) > budget):
+            shares = time_limits(estimates, tariff, budget)
+            limits = shares if may_raise else list(map(min, shares, limits))
+        most = f", and at most {sum(limits):,} s" * (
+            tariff.headroom > 1 and not tariff.idle_seconds
+        )
+        note(
+            f"Sending {len(due)} job{'s' * (len(due) > 1)} to {runner.device.name}: about "
+            f"{math.ceil(tariff.idle_seconds + sum(estimates)):,} s of QPU time{most}."
+        )
+    return dict(zip(due, limits, strict=True))
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold a first Ctrl-C back, since it would leave a job in doubt."""
+    usual: Any = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+    pressed = []
+
+    def hold(*arguments: Any) -> None:
+        signal.signal(signal.SIGINT, usual)
+        pressed.append(arguments)
+        note("Stopping once this job is on record. Press Ctrl-C again to stop now.")
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if pressed:
+            usual(*pressed[0])

@@ -5,12 +5,64 @@ import json
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.runners.base import Attempt
 from qiskit_tdesign.storage import Format, write_text
 
+JOB_FORMAT = Format("job", 1)
+PARTS_FORMAT = Format("sweep-run", 1)
+
 Model = TypeVar("Model", bound=BaseModel)
+
+
+class PlannedJob(BaseModel):
+    """One job's circuits and QPU time. They are those of one `patch`, or of all side by side."""
+
+    start: int
+    stop: int
+    patch: int | None = None
+    seconds: int | float = 0
+    time_limit: int = 0
+
+
+class RunRecord(BaseModel, extra="allow"):
+    """What run.json holds. Any further fields are the runner's settings.
+
+    Attributes:
+        id: Random; it tags the run's jobs.
+        fingerprint: The digest of all that bears on the counts.
+        runner: The module that ran it. Release 0.1.0 recorded jobs on IBM's devices alone.
+        patches: The metadata of each patch's counts.
+        analysis: The caller's own options, for whoever collects.
+        jobs: Empty unless the run is paid for.
+    """
+
+    id: str
+    fingerprint: str
+    runner: str = "ibm"
+    backend: str
+    num_circuits: int
+    shots: int
+    seed: int
+    patches: list[dict[str, Any]] = Field(min_length=1)
+    analysis: dict[str, Any] = {}
+    monitored: bool = False
+    jobs: list[PlannedJob] = []
+
+
+class PartsRecord(BaseModel):
+    """What stands above a run's parts: the digest of theirs, and the seed that they came from."""
+
+    fingerprint: str
+    seed: int
+
+
+class History(BaseModel):
+    """Each time that a job was sent."""
+
+    attempts: list[Attempt]
 
 
 def write_record(file: Path, record: BaseModel, kind: Format) -> None:

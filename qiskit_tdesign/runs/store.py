@@ -1,220 +1,268 @@
-"""A run on disk: what was asked, what was sent, and the counts that have come back.
-
-run.json            the request, and the plan of its jobs
-jobs/0000.qpy, .npz one job's circuits, and their angles, flips, qubits and ideal output
-jobs/0000.json      each time that job was sent, and what became of it
-counts/*.json       finished counts, named by their first circuit
-.reported           present once a report on the counts has been handed over
-
-With several patches, patch-00/ and so on each hold a patch's counts/ and a run.json for readers.
-"""
+"""A run as it is kept: what was asked, what was sent, and the counts that have come back."""
 
 import json
-import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, Field
 
-from qiskit_tdesign.data.counts import RUN_FORMAT, Counts
+from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.runs.records import damaged, read_json, read_record, write_record
-from qiskit_tdesign.storage import Format, PathLike, make_folder, write_text
-
-JOB_FORMAT = Format("job", 1)
+from qiskit_tdesign.runners.base import Attempt
+from qiskit_tdesign.runners.jobs import Job
+from qiskit_tdesign.runs import layout
+from qiskit_tdesign.runs.handover import shareable
+from qiskit_tdesign.runs.job_files import read_job
+from qiskit_tdesign.runs.layout import PARTS_FILE, RUN_FILE, RUN_FORMAT, holds
+from qiskit_tdesign.runs.records import (
+    JOB_FORMAT,
+    PARTS_FORMAT,
+    History,
+    PartsRecord,
+    PlannedJob,
+    RunRecord,
+    damaged,
+    read_json,
+    read_record,
+    write_record,
+)
+from qiskit_tdesign.storage import make_folder, write_text
 
 _LOCK_SECONDS = 5
 
 
-class PlannedJob(BaseModel):
-    """One job's share of the circuits, and of the QPU time."""
+@dataclass(eq=False)
+class Part:
+    """One set of circuits on one or more patches. Without a `path`, its counts stay in memory."""
 
-    start: int
-    stop: int
-    seconds: int
-    time_limit: int = 0
-
-
-class RunRecord(BaseModel):
-    """What run.json holds. Never a credential.
-
-    Attributes:
-        id: Random; it tags the run's jobs.
-        fingerprint: A digest of the request.
-        patches: The metadata of each patch's counts.
-        analysis: The caller's own options, for whoever collects.
-        jobs: Empty unless the run is on an IBM device.
-    """
-
-    id: str
-    fingerprint: str
-    backend: str
-    num_circuits: int
-    shots: int
-    seed: int
-    patches: list[dict[str, Any]] = Field(min_length=1)
-    analysis: dict[str, Any] = {}
-    monitored: bool = False
-    instance: str | None = None
-    fractional_gates: bool = False
-    calibration_id: str | None = None
-    sampler_options: dict[str, Any] = {}
-    jobs: list[PlannedJob] = []
-
-
-class Attempt(BaseModel):
-    """One sending of a job. Its time is written before the request leaves, and its id after."""
-
-    tag: str
-    time: float
-    job_id: str | None = None
-    failure: str | None = None
-
-
-class _History(BaseModel):
-    attempts: list[Attempt]
-
-
-@dataclass(frozen=True)
-class RunDirectory:
-    """A run directory whose run.json has been written."""
-
-    path: Path
+    path: Path | None
     record: RunRecord
+    _unsaved: dict[int, dict[int, Counts]] = field(default_factory=dict)
 
-    @classmethod
-    def open(cls, path: PathLike) -> "RunDirectory":
-        """Read the run at `path`, which may also be its run.json."""
-        folder = as_path(path)
-        folder = folder.parent if folder.name == "run.json" else folder
-        if not holds_run(folder):
-            raise TDesignError(f"{folder} is not a run directory: it has no run.json.")
-        return cls(folder, read_record(folder / "run.json", RunRecord, RUN_FORMAT))
+    def save(self) -> None:
+        """Write run.json, which makes the folder a run."""
+        if self.path:
+            make_folder(self.path)
+            write_record(self.path / RUN_FILE, self.record, RUN_FORMAT)
 
-    @classmethod
-    def create(cls, path: Path, record: RunRecord) -> "RunDirectory":
-        """Write run.json, which makes `path` a run."""
-        make_folder(path)
-        write_record(path / "run.json", record, RUN_FORMAT)
-        return cls(path, record)
-
-    def attempts(self, job: int) -> list[Attempt]:
-        """Return each time that a job was sent."""
-        file = job_file(self.path, job, ".json")
-        return read_record(file, _History, JOB_FORMAT).attempts if file.exists() else []
-
-    def save_attempts(self, job: int, attempts: list[Attempt]) -> None:
-        """Record each time that a job was sent."""
-        write_record(job_file(self.path, job, ".json"), _History(attempts=attempts), JOB_FORMAT)
-
-    def collected(self, job: int) -> bool:
-        """Whether a job's counts are on disk, for every patch."""
-        start, patches = self.record.jobs[job].start, range(len(self.record.patches))
-        return all(self._counts_file(patch, start).exists() for patch in patches)
-
-    def outstanding(self) -> dict[int, Attempt | None]:
-        """Return the jobs without counts, each with its latest attempt if it has one."""
-        jobs = (job for job in range(len(self.record.jobs)) if not self.collected(job))
-        return {job: next(reversed(self.attempts(job)), None) for job in jobs}
-
-    def lacks_work(self) -> bool:
-        """Whether some circuits have been neither run nor sent."""
-        if self.record.jobs:
-            return not all(each and each.job_id for each in self.outstanding().values())
-        last = self.load_counts(len(self.record.patches) - 1)
-        return sum(map(len, last.values())) < self.record.num_circuits
-
-    def awaits_jobs(self) -> bool:
-        """Whether the service may hold a job that is still to be collected."""
-        return any(each and not each.failure for each in self.outstanding().values())
+    def tasks(self) -> list["Task"]:
+        """Return the recorded jobs whose counts are not in yet."""
+        if self.path is None:
+            return []
+        read = partial(read_job, self.path, self.record)
+        jobs = enumerate(self.record.jobs)
+        tasks = (Task(self, plan, partial(read, number), number) for number, plan in jobs)
+        return [task for task in tasks if not task.collected]
 
     def save_counts(self, patch: int, start: int, counts: Counts) -> None:
         """Keep the finished counts of the circuits from number `start` on."""
-        file = self._counts_file(patch, start)
+        if (file := self.counts_file(patch, start)) is None:
+            self._unsaved.setdefault(patch, {})[start] = counts
+            return
         make_folder(file.parent)
-        if not holds_run(file.parent.parent):
+        if not holds(file.parent.parent, RUN_FILE):
             record = RUN_FORMAT.header | {"num_circuits": self.record.num_circuits, "patch": patch}
-            write_text(file.parent.parent / "run.json", json.dumps(record))
+            write_text(file.parent.parent / RUN_FILE, json.dumps(record))
         counts.save(file)
 
-    def load_counts(self, patch: int) -> dict[int, Counts]:
+    def pieces(self, patch: int) -> dict[int, Counts]:
         """Return a patch's finished counts in order, by their first circuit."""
-        files = self._counts_file(patch, 0).parent.glob("*.json")
-        starts = sorted(int(file.stem) for file in files if re.fullmatch(r"\d{9}", file.stem))
-        parts, end = {}, 0
-        for start in starts:
-            file = self._counts_file(patch, start)
-            parts[start] = Counts.from_dict(read_json(file), file)
+        if (first := self.counts_file(patch, 0)) is None:
+            return self._unsaved.get(patch, {})
+        pieces, end = {}, 0
+        for file in sorted(first.parent.glob("[0-9]" * len(first.stem) + ".json")):
+            start = int(file.stem)
+            pieces[start] = Counts.from_dict(read_json(file), file)
             # Circuits that overlap would count twice.
-            if start < end or (end := start + len(parts[start])) > self.record.num_circuits:
+            if start < end or (end := start + len(pieces[start])) > self.record.num_circuits:
                 raise damaged(file)
-        return parts
+        return pieces
 
-    def _counts_file(self, patch: int, start: int) -> Path:
-        folder = self.path / f"patch-{patch:02}" if len(self.record.patches) > 1 else self.path
-        return folder / "counts" / f"{start:09}.json"
+    def gaps(self, pieces: dict[int, Counts]) -> list[range]:
+        """Return the circuits that a patch's `pieces` lack."""
+        stops = [0, *(start + len(piece) for start, piece in pieces.items())]
+        return list(filter(None, map(range, stops, [*pieces, self.record.num_circuits])))
 
-
-def job_file(folder: Path, job: int, suffix: str) -> Path:
-    """Return the path of one of a job's files."""
-    return folder / "jobs" / f"{job:04}{suffix}"
-
-
-def as_path(path: Any) -> Path:
-    """Return a run directory's path as the user meant it."""
-    if not isinstance(path, str | os.PathLike) or not str(path):
-        raise TDesignError(f"run_dir must be the path of a folder, not {path!r}.")
-    return Path(path).expanduser()
-
-
-def shareable(folder: Path) -> str:
-    """Return the path for reports, which are shared: without the user's home folder in it."""
-    home = Path.home()
-    inside = home != home.parent and folder.is_relative_to(home)
-    return str(Path("~", folder.relative_to(home)) if inside else folder)
-
-
-def holds_run(folder: Path) -> bool:
-    """Whether `folder` has a run.json."""
-    return os.path.isfile(folder / "run.json")  # noqa: PTH113  (Path's raises on a long name.)
-
-
-def check_vacant(folder: Path) -> None:
-    """Refuse a folder with files in it, other than what a run leaves before its run.json."""
-    try:
-        entries = list(folder.iterdir()) if folder.is_dir() else []
-    except OSError as error:
-        raise TDesignError(f"Cannot use {folder}: {error.strerror}.") from error
-    for entry in entries:
-        ours = entry.name == "jobs" and all(
-            re.fullmatch(r"\d{4,}\.(qpy|npz)|\..*", file.name) for file in entry.glob("*")
-        )
-        if not ours and not entry.name.startswith("."):
+    def counts(self, patch: int, notes: Sequence[str]) -> Counts:
+        """Return all that a patch has so far. `notes` say why anything is missing."""
+        if not (pieces := self.pieces(patch)):
             raise TDesignError(
-                f"{folder} already holds other files, such as {entry.name}. Give run_dir a new or "
-                "empty folder."
+                f"No counts yet in {self.path and shareable(self.path)}. {' '.join(notes)}".strip()
             )
+        counts, gaps = Counts.concatenate(list(pieces.values())), self.gaps(pieces)
+        notes, selected = [*counts.provenance.notes, *notes], counts.provenance.post_selected
+        if shots := counts.shots.tolist() if selected else []:
+            notes.append(
+                "Each circuit keeps only the shots of one mid-circuit record: "
+                f"{min(shots):,} to {max(shots):,} of {self.record.shots:,} survive."
+            )
+        counts = counts.marked(
+            notes=notes,
+            partial=bool(gaps),
+            missing_circuits=[[gap.start, gap.stop] for gap in gaps],
+            surviving_shots=shots,
+            run_dir=shareable(self.path) if self.path else "",
+        )
+        return counts.without_thin_circuits() if selected else counts
+
+    def counts_file(self, patch: int, start: int) -> Path | None:
+        """Return where some counts are saved, if anywhere."""
+        several = len(self.record.patches) > 1
+        return self.path and layout.counts_file(self.path, patch if several else None, start)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other processes from sending or recording. The lock dies with its process."""
-    make_folder(folder)
-    lock = FileLock(folder / ".lock", timeout=_LOCK_SECONDS)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise TDesignError(
-            f"Another process is working on {folder}. Try again when it has finished."
-        ) from None
-    except OSError as error:
-        raise TDesignError(f"Cannot write to {folder}: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
+@dataclass(eq=False)
+class Task:
+    """A job that a part still needs.
+
+    Attributes:
+        load: Compiles the job, or reads it from its files.
+        number: Its place in the part's record. A simulator's jobs have none, and no history.
+    """
+
+    part: Part
+    plan: PlannedJob
+    load: Callable[[], Job]
+    number: int | None = None
+    _attempts: list[Attempt] = field(default_factory=list)
+
+    @property
+    def patches(self) -> Sequence[int]:
+        """The patches that it runs."""
+        return (
+            range(len(self.part.record.patches)) if self.plan.patch is None else [self.plan.patch]
+        )
+
+    @property
+    def collected(self) -> bool:
+        """Whether its counts are on disk, for every patch."""
+        files = (self.part.counts_file(patch, self.plan.start) for patch in self.patches)
+        return all(file and file.exists() for file in files)
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        """Each time that it was sent. Read afresh, since another process may add to them."""
+        if self._file and self._file.exists():
+            return read_record(self._file, History, JOB_FORMAT).attempts
+        return [] if self._file else self._attempts
+
+    @property
+    def latest(self) -> Attempt | None:
+        """The last of them."""
+        return next(reversed(self.attempts), None)
+
+    def record(self, attempt: Attempt, *, withdrawn: bool = False) -> None:
+        """Add an attempt to the history or bring it up to date, or else take it out again."""
+        by_tag = {each.tag: each for each in [*self.attempts, attempt]}
+        self._attempts = [each for each in by_tag.values() if each is not attempt or not withdrawn]
+        if self._file:
+            write_record(self._file, History(attempts=self._attempts), JOB_FORMAT)
+
+    @property
+    def _file(self) -> Path | None:
+        if self.part.path is None or self.number is None:
+            return None
+        return layout.job_file(self.part.path, self.number, ".json")
+
+
+@dataclass(eq=False)
+class RunStore:
+    """A run, in a folder or in memory.
+
+    Attributes:
+        parts: By the names of their folders. A run in one piece has one part, named "".
+        seed: The seed that the parts came from, once there are any.
+        in_parts: Whether the parts have folders of their own, as a sweep's values do.
+    """
+
+    path: Path | None
+    parts: dict[str, Part] = field(default_factory=dict)
+    seed: int | None = None
+    in_parts: bool = False
+
+    @classmethod
+    def at(cls, path: Path) -> "RunStore":
+        """Read whatever run a folder holds, which may be none."""
+        names, seed = [""], None
+        if in_parts := holds(path, PARTS_FILE):
+            seed = read_record(path / PARTS_FILE, PartsRecord, PARTS_FORMAT).seed
+            names = sorted(folder.name for folder in path.iterdir())
+        parts = {
+            name: Part(path / name, read_record(path / name / RUN_FILE, RunRecord, RUN_FORMAT))
+            for name in names
+            if holds(path / name, RUN_FILE)
+        }
+        return cls(path, parts, parts[""].record.seed if "" in parts else seed, in_parts)
+
+    @classmethod
+    def defaults(cls, backend: str) -> Iterator["RunStore"]:
+        """Yield a backend's readable runs in the default place, the latest first."""
+        for folder in sorted(layout.DEFAULT_PARENT.absolute().glob("*/"), reverse=True):
+            with suppress(TDesignError):
+                store = cls.at(folder)
+                if any(part.record.backend == backend for part in store.parts.values()):
+                    yield store
+
+    def tasks(self) -> list[Task]:
+        """Return the recorded jobs whose counts are not in yet."""
+        return [task for part in self.parts.values() for task in part.tasks()]
+
+    @property
+    def record(self) -> RunRecord:
+        """The first part's record, for what all parts share."""
+        return next(iter(self.parts.values())).record
+
+    def hand_over(self) -> Path:
+        """Return the folder, after which the same submission is a new one."""
+        assert self.path is not None
+        with suppress(OSError):
+            (self.path / layout.SUBMITTED).touch()
+        return self.path
+
+    @property
+    def started(self) -> bool:
+        """Whether anything has been sent or run."""
+        sent = any(task.latest for task in self.tasks())
+        return sent or any(part.pieces(0) for part in self.parts.values())
+
+    def is_open(self, *, reports: bool) -> bool:
+        """Whether a call that `reports`, or one that only submits, has work left here."""
+        marks = [layout.REPORTED, *[layout.SUBMITTED] * (not reports)]
+        if not any(self.path and holds(self.path, mark) for mark in marks):
+            return True
+        unplanned = [part for part in self.parts.values() if not part.record.jobs]
+        if any(part.gaps(part.pieces(len(part.record.patches) - 1)) for part in unplanned):
+            return True
+        return any(reports or not (task.latest and task.latest.job_id) for task in self.tasks())
+
+    def begin(self, record: PartsRecord) -> None:
+        """Make the folder that of a run in parts."""
+        self.in_parts = True
+        if self.path:
+            write_record(self.path / PARTS_FILE, record, PARTS_FORMAT)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes from sending or recording. The lock dies with its process."""
+        if self.path is None:
+            yield
+            return
+        # A part that is collected on its own shares the lock of the whole.
+        folder = self.path.parent if holds(self.path.parent, PARTS_FILE) else self.path
+        make_folder(folder)
+        lock = FileLock(folder / ".lock", timeout=_LOCK_SECONDS)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise TDesignError(
+                f"Another process is working on {folder}. Try again when it has finished."
+            ) from None
+        except OSError as error:
+            raise TDesignError(f"Cannot write to {folder}: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()

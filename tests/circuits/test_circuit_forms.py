@@ -63,7 +63,7 @@ def test_channels_in_a_circuit_act_and_are_no_part_of_the_ideal(shots):
 
 
 def test_circuits_keep_their_order_across_chunks(monkeypatch):
-    monkeypatch.setattr("qiskit_tdesign.runners.aer.ideal._CHUNK_CELLS", 24)
+    monkeypatch.setattr("qiskit_tdesign.circuits.blocks._CHUNK_CELLS", 24)
     circuits = [basis_state(value % 8) for value in range(20)]
     for circuit in circuits:
         circuit.name = "same"

@@ -16,10 +16,10 @@ from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from qiskit_tdesign import LRC, TDesignError
 from qiskit_tdesign.runners.aer.exact import exact_method
-from qiskit_tdesign.runs.experiments import Patch, set_up
 from tests.support import (
     assert_drawn_from,
     basis_state,
+    experiment,
     fez,
     fidelity,
     line_chip,
@@ -32,7 +32,7 @@ FLIP = pauli_error([("X", 0.25), ("I", 0.75)])
 
 
 def compiled(backend, circuits, **options):
-    return set_up(backend, [Patch(circuits, **options)], shots=100).patches[0].preview
+    return experiment(backend, circuits, **options).preview().blocks
 
 
 def simulator(*errors):

@@ -10,10 +10,8 @@ from qiskit.transpiler import InstructionProperties
 
 from qiskit_tdesign import LRC, TDesignError
 from qiskit_tdesign.devices.chains import ChipCosts
-from qiskit_tdesign.devices.costs import cost_model, expected_fidelity
-from qiskit_tdesign.runs.experiments import Patch, set_up
-from qiskit_tdesign.runs.loop import run_experiment
-from tests.support import fez, fidelity, line_chip, run
+from qiskit_tdesign.devices.costs import expected_fidelity
+from tests.support import experiment, fez, fidelity, line_chip, run, run_patches
 
 
 def with_broken_coupler(chip, low, high):
@@ -55,26 +53,26 @@ def test_a_chip_without_a_long_enough_chain_is_routed():
 
 
 def test_expected_fidelity_is_near_the_simulated_one():
-    experiment = set_up(fez(), [Patch(LRC(5, 16).sample(30, seed=1))], shots=10_000, seed=1)
-    (counts,) = run_experiment(experiment)
-    assert expected_fidelity(experiment) == pytest.approx(fidelity(counts), abs=0.06)
+    sample = LRC(5, 16).sample(30, seed=1)
+    expected = expected_fidelity(experiment(fez(), sample).preview().blocks, fez().target)
+    assert expected == pytest.approx(fidelity(run(fez(), sample, shots=10_000)), abs=0.06)
 
 
 def test_cost_follows_the_documented_rule():
-    model = cost_model(set_up(fez(), [Patch(LRC(7, 20).sample(1, seed=1))], shots=1000))
-    assert 255 < model.cost(1000, 1000).qpu_seconds < 270
-    jobs = model.jobs(2000, 8192)
+    planned = experiment(fez(), LRC(7, 20).sample(2, seed=1))
+    model = planned.runner.estimate(planned.preview())
+    cost = model.cost(1000, 1000)
+    assert 255 < cost.qpu_seconds - 2 * cost.jobs < 275
+    jobs = model.cut(range(2000), 8192)
     assert [row for job in jobs for row in job] == list(range(2000))
     assert all(len(job) * 8192 <= 10**7 for job in jobs)
-    assert all(len(job) * 561 * 8 * 4 / 3 < 50e6 for job in model.jobs(100_000, 4))
+    assert all(len(job) * 561 * 8 * 4 / 3 < 50e6 for job in model.cut(range(100_000), 4))
 
 
 def test_patches_run_apart_and_independently(tmp_path):
     sample = LRC(2, 2).sample(4, seed=1)
     chip = with_broken_coupler(line_chip(6), 4, 5)
-    patches = [Patch(sample, chain) for chain in ([0, 1], [3, 2], [4, 5])]
-    found = run_experiment(set_up(chip, patches, shots=1000, seed=1), run_dir=tmp_path / "run")
+    patches = [(sample, chain) for chain in ([0, 1], [3, 2], [4, 5])]
+    found = run_patches(chip, patches, seed=1, run_dir=tmp_path / "run")
     assert [counts.qubits[0].tolist() for counts in found] == [[0, 1], [3, 2], [4, 5]]
     assert np.argmin([fidelity(counts) for counts in found]) == 2
-    with pytest.raises(TDesignError, match="overlap"):
-        set_up(chip, [Patch(sample, [0, 1]), Patch(sample, [1, 2])], shots=100)

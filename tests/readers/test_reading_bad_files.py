@@ -16,8 +16,8 @@ from qiskit.primitives import StatevectorEstimator
 from qiskit.quantum_info import SparsePauliOp
 
 from qiskit_tdesign import TDesignError, load_counts
+from qiskit_tdesign.loading import as_counts
 from qiskit_tdesign.readers import decoding, files
-from qiskit_tdesign.readers.convert import as_counts
 from tests.readers import formats
 from tests.readers.formats import WRITERS, save, save_json
 

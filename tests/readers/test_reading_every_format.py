@@ -15,7 +15,7 @@ from qiskit_ibm_runtime.decoders.executor_sampler.post_processor_v0_1 import (
 )
 
 from qiskit_tdesign import Counts, TDesignError, load_counts
-from qiskit_tdesign.readers.convert import as_counts
+from qiskit_tdesign.loading import as_counts
 from tests.readers import formats
 from tests.readers.formats import NEED_WIDTH, WRITERS, save, save_csv, save_json
 

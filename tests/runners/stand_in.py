@@ -17,6 +17,7 @@ from urllib.parse import parse_qs, urlparse
 import jwt
 import numpy as np
 from ibm_quantum_schemas.executor.version_2_0 import models
+from qiskit.circuit import Measure, Reset
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 from qiskit_ibm_runtime import QiskitRuntimeService
@@ -30,7 +31,9 @@ INSTANCE = "crn:v1:local:public:quantum-computing:us-east:a/0:0::"
 MAX_EXECUTIONS = 10**7
 MAX_BYTES = 50 * 10**6
 MAX_SECONDS = 3 * 3600
-SECONDS_PER_SHOT = 255e-6
+# IBM's own quick formula, which is a third above the sum of the delays.
+SECONDS_PER_SHOT = 350e-6
+WALL_CLOCK = 1.3
 
 
 @dataclass
@@ -69,8 +72,10 @@ class StandIn:
         hold: Keep jobs in the queue. Otherwise one runs when its status is asked.
         sendings: What befalls each coming submission: "ok", "lost", "answer lost", "answer lost,
             listed late", "bad gateway", "refused", or a function to call once it is accepted.
-        fates: What befalls each coming job: "ok", "fails", "is cancelled" or "runs too long".
+        fates: What befalls each coming job: "ok", "fails", "is cancelled" or "runs too long"; or
+            204 or 404 if it completes and its result is then answered so.
         downloads: What befalls each coming download: "ok", "cut off" or "refused".
+        batch_seconds: How long a Batch runs its jobs, by a wall clock that is slower than theirs.
         outage: Refuse every request about a job's status.
         charged: The jobs that used the QPU.
     """
@@ -80,6 +85,7 @@ class StandIn:
         self.jobs, self.batches, self.charged = {}, {}, []
         self.sendings, self.fates, self.downloads = deque(), deque(), deque()
         self.hold = self.outage = False
+        self.batch_seconds = 600
         self._lock = threading.Lock()
         self._rng = np.random.default_rng(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
@@ -121,7 +127,7 @@ class StandIn:
                 case "GET", "backends", *rest:
                     return self._backends(*rest)
                 case _, "sessions", *rest:
-                    return self._batch(rest, json.loads(body))
+                    return self._batch(rest, json.loads(body or "{}"))
                 case "POST", "jobs":
                     return self._submit(body)
                 case "GET", "jobs":
@@ -141,7 +147,12 @@ class StandIn:
     def _batch(self, rest, request):
         name = rest[0] if rest else f"batch{len(self.batches)}"
         self.batches[name] = self.batches.get(name, {"accepting_jobs": True}) | request
-        return {"id": name}
+        return {
+            "id": name,
+            "max_ttl": self.batch_seconds,
+            "interactive_ttl": 90,
+            **self.batches[name],
+        }
 
     def _submit(self, body):
         sending = self.sendings.popleft() if self.sendings else "ok"
@@ -174,6 +185,9 @@ class StandIn:
                 known = self.chip.target.instruction_supported(each.name, qubits)
                 if not known and each.name != "barrier":
                     raise Refusal(400, f"{each.name} on {qubits} is not supported")
+                angles = _angles(item, each) if each.name == "rzz" else []
+                if not all(0 <= angle <= np.pi / 2 + 1e-10 for angle in angles):
+                    raise Refusal(400, "rzz takes angles from 0 to π/2")
                 instructions.update(dict.fromkeys(qubits, 10 * item.size()))
         limits = {
             "Too many executions": job.executions > MAX_EXECUTIONS,
@@ -201,6 +215,8 @@ class StandIn:
             job.status = "Cancelled"
             return {}
         if part == "results":
+            if job.fate == 404:
+                raise Refusal(404, "Not found")
             download = self.downloads.popleft() if self.downloads else "ok"
             if download == "refused":
                 raise Refusal(408, "Request timeout")
@@ -221,8 +237,15 @@ class StandIn:
             return
         if job.seconds > job.request.get("cost", MAX_SECONDS):
             job.fate = "runs too long"
-        job.status = {"ok": "Completed", "fails": "Failed"}.get(job.fate, "Cancelled")
-        if job.fate in ("ok", "runs too long"):
+        batch = job.request.get("session_id")
+        before = sum(
+            each.seconds for each in self.charged if each.request.get("session_id") == batch
+        )
+        if batch and WALL_CLOCK * before > self.batch_seconds:
+            job.fate = "fails"
+        ended = {"fails": "Failed", "is cancelled": "Cancelled", "runs too long": "Cancelled"}
+        job.status = ended.get(job.fate, "Completed")
+        if job.fate not in ("fails", "is cancelled"):
             self.charged.append(job)
         if job.fate == "ok":
             items = [self._results(item, job.program.shots) for item in job.program.items]
@@ -243,14 +266,31 @@ class StandIn:
         return {"id": job.id, "program": {"id": "executor"}, "state": state, **sent}
 
     def _results(self, item, shots):
-        circuit, values = item.circuit, item.circuit_arguments
-        if any(register.name == "record" for register in circuit.cregs):
+        if hasattr(item, "samplex"):
+            return self._twirled_results(item, shots)
+        circuit, values = _for_aer(item.circuit), item.circuit_arguments
+        bits = self._sampled(circuit, values, shots)
+        return {name: models.CompressedTensorModel.from_numpy(each) for name, each in bits.items()}
+
+    def _twirled_results(self, item, shots):
+        copies, rows = item.shape[0], item.shape[1:]
+        drawn = [
+            item.samplex.finalize().sample(item.samplex_arguments[row], copies, rng=self._rng)
+            for row in np.ndindex(rows)
+        ]
+        found = {
+            name: np.stack([each[name] for each in drawn], 1).reshape(*item.shape, *array.shape[1:])
+            for name, array in drawn[0].items()
+        }
+        found |= self._sampled(item.circuit, found.pop("parameter_values"), shots)
+        return {name: models.CompressedTensorModel.from_numpy(each) for name, each in found.items()}
+
+    def _sampled(self, circuit, values, shots):
+        if "reset" in circuit.count_ops() or any(each.name == "record" for each in circuit.cregs):
             sampler = AerSampler(seed=int(self._rng.integers(2**31)))
             data = sampler.run([(circuit, values)], shots=shots).result()[0].data
-            bits = {name: array.to_bool_array(order="little") for name, array in data.items()}
-        else:
-            bits = {each.name: self._bits(circuit, values, each, shots) for each in circuit.cregs}
-        return {name: models.CompressedTensorModel.from_numpy(each) for name, each in bits.items()}
+            return {name: array.to_bool_array(order="little") for name, array in data.items()}
+        return {each.name: self._bits(circuit, values, each, shots) for each in circuit.cregs}
 
     def _bits(self, circuit, values, register, shots):
         """Simulate one register at a time, which is right if no gate joins two of them."""
@@ -268,6 +308,23 @@ class StandIn:
         )
         bits = outcomes[..., None] >> np.arange(len(register), dtype=np.uint16) & 1
         return bits.astype(bool).reshape(*values.shape[:-1], shots, len(register))
+
+
+def _angles(item, instruction):
+    (angle,) = instruction.params
+    if not hasattr(angle, "bind_all"):
+        return [angle]
+    rows = (dict(zip(item.circuit.parameters, row, strict=True)) for row in item.circuit_arguments)
+    return list(map(angle.bind_all, rows))
+
+
+def _for_aer(circuit):
+    plain = circuit.copy_empty_like()
+    for each in circuit.data:
+        if each.name != "delay":
+            known = {"measure_2": Measure(), "reset_2": Reset()}
+            plain.append(each.replace(operation=known.get(each.name, each.operation)))
+    return plain
 
 
 @cache

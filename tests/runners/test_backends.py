@@ -11,11 +11,11 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 from qiskit_ibm_runtime import Sampler
 
-from qiskit_tdesign import LRC, TDesignError, load_counts
-from qiskit_tdesign.runners import samplers
-from qiskit_tdesign.runs.experiments import Patch, set_up
+from qiskit_tdesign import LRC, TDesignError
+from qiskit_tdesign.runners.aer.shots import take_shots
 from tests.support import (
     assert_drawn_from,
+    experiment,
     fez,
     fidelity,
     line_chip,
@@ -29,14 +29,10 @@ from tests.support import (
 class OtherSampler(BaseSamplerV2):
     """A sampler that shows nothing of itself."""
 
-    def __init__(self, seed=None, fails_after=None):
+    def __init__(self, seed=None):
         self._inner = StatevectorSampler(seed=seed)
-        self.calls, self._fails_after = 0, fails_after
 
     def run(self, pubs, *, shots=None):
-        self.calls += 1
-        if self.calls - 1 == self._fails_after:
-            raise ConnectionError("down")
         return self._inner.run(pubs, shots=shots)
 
 
@@ -73,7 +69,7 @@ def test_counts_are_those_of_the_circuits(seeded):
 
 
 def test_no_two_circuits_share_a_stream_within_or_across_calls(seeded, monkeypatch):
-    monkeypatch.setattr("qiskit_tdesign.runners.aer.ideal._CHUNK_CELLS", 32)
+    monkeypatch.setattr("qiskit_tdesign.circuits.blocks._CHUNK_CELLS", 32)
     counts = run(seeded, plus_states(8), shots=300, seed=None)
     assert len(np.unique(counts.table, axis=0)) == 8
 
@@ -99,13 +95,10 @@ def test_shot_by_shot_streams_do_not_overlap(kind):
     circuit.measure(0, 0)
     circuit.h(range(3))
     circuit.measure_all()
-    experiment = set_up(SEEDED[kind](), [Patch([circuit] * 2)], shots=2400)
-    blocks = experiment.prepare(0, range(2)).physical
-    (first, second), _ = samplers.take_shots(
-        experiment.device, blocks, 2400, np.random.default_rng(1)
-    )
+    planned = experiment(SEEDED[kind](), [circuit] * 2, shots=2400)
+    first, second = take_shots(planned.preview(), planned.runner.given, None, {})
     # Aer by itself repeats the first circuit's shots from 2113 on.
-    assert np.mean(first.outcomes[0, 2113:] == second.outcomes[0, :287]) < 0.25
+    assert np.mean((first[2113:, 1:] == second[:287, 1:]).all(axis=1)) < 0.25
 
 
 def test_a_sampler_that_cannot_be_reseeded_is_refused_if_it_shares_a_stream():
@@ -113,21 +106,6 @@ def test_a_sampler_that_cannot_be_reseeded_is_refused_if_it_shares_a_stream():
     with pytest.raises(TDesignError, match="same random numbers"):
         run(OtherSampler(seed=1), sample, shots=200)
     counts = run(OtherSampler(seed=np.random.default_rng(1)), sample, shots=200)
-    assert_drawn_from(counts, statevector_output(sample))
-
-
-def test_an_unknown_sampler_may_be_hardware_so_its_run_is_kept_and_resumed(monkeypatch, tmp_path):
-    monkeypatch.setattr("qiskit_tdesign.runners.aer.ideal._CHUNK_CELLS", 16)
-    sample = LRC(3, 2).sample(6, seed=1)
-    sampler = OtherSampler(seed=np.random.default_rng(1), fails_after=2)
-    with pytest.raises(ConnectionError):
-        run(sampler, sample, shots=200, seed=None)
-    (folder,) = (tmp_path / "tdesign-runs").iterdir()
-    assert len(partial := load_counts(folder)) == 4
-    assert partial.metadata["partial"]
-    counts = run(sampler, sample, shots=200, seed=None)
-    assert sampler.calls == 4
-    assert len(counts.metadata["job_ids"]) == 3
     assert_drawn_from(counts, statevector_output(sample))
 
 
@@ -185,7 +163,7 @@ def test_the_users_backend_and_sampler_are_not_changed(tmp_path):
 
 
 def test_a_simulated_run_resumes_from_its_directory_and_refuses_another(tmp_path, monkeypatch):
-    monkeypatch.setattr("qiskit_tdesign.runners.aer.ideal._CHUNK_CELLS", 16)
+    monkeypatch.setattr("qiskit_tdesign.circuits.blocks._CHUNK_CELLS", 16)
     circuits, folder = list(LRC(3, 2).sample(6, seed=1)), tmp_path / "run"
     whole = run(AerSimulator(), circuits, seed=None, run_dir=folder)
     (folder / "counts" / "000000002.json").unlink()

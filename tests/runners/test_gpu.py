@@ -9,7 +9,7 @@ from qiskit_tdesign.runners.aer import exact as aer
 from qiskit_tdesign.runners.aer import gpu
 from tests.support import assert_drawn_from, noisy_aer, run, statevector_output
 
-HAS_GPU = "GPU" in gpu.available_devices()
+HAS_GPU = not gpu.gpu_fault()
 SAMPLE = LRC(5, 4).sample(4, seed=1)
 
 
@@ -28,16 +28,25 @@ def pretend_gpu(monkeypatch):
                     method = "density_matrix" if method == "statevector" and not mixed else method
             return real(method, noise, {}, mixed=mixed)
 
-        monkeypatch.setattr(gpu, "available_devices", lambda: ("CPU", "GPU"))
+        monkeypatch.setattr(gpu, "gpu_fault", lambda: "")
         monkeypatch.setattr(aer, "simulator", simulator)
         return asked
 
     return install
 
 
-@pytest.mark.skipif(HAS_GPU, reason="there is a GPU")
-def test_without_a_gpu_build_the_refusal_names_the_swap():
-    with pytest.raises(TDesignError, match="qiskit-aer-gpu"):
+@pytest.mark.parametrize(
+    ("devices", "cause"),
+    [(("CPU",), "pip install qiskit-aer-gpu"), (("CPU", "GPU"), "no working card")],
+)
+def test_a_gpu_is_refused_without_the_build_or_without_a_card(monkeypatch, devices, cause):
+    def without_a_card(*args, **options):
+        raise RuntimeError("No CUDA device available!")
+
+    monkeypatch.setattr(AerSimulator, "available_devices", lambda self: devices)
+    monkeypatch.setattr(AerSimulator, "run", without_a_card)
+    monkeypatch.setattr(gpu, "gpu_fault", gpu.gpu_fault.__wrapped__)
+    with pytest.raises(TDesignError, match=cause):
         run(AerSimulator(device="GPU"), SAMPLE)
 
 
@@ -58,11 +67,11 @@ def test_wrong_batching_is_turned_off(pretend_gpu):
     assert_drawn_from(counts, statevector_output(SAMPLE))
 
 
-@pytest.mark.parametrize("sample", [SAMPLE, LRC(7, 2).sample(3, seed=1)], ids=["exact", "sampled"])
+@pytest.mark.parametrize("sample", [SAMPLE, LRC(9, 2).sample(3, seed=1)], ids=["exact", "sampled"])
 def test_a_gpu_that_stays_wrong_is_refused(pretend_gpu, sample):
     pretend_gpu(lambda options: True)
     with pytest.raises(TDesignError, match="disagree with the CPU"):
-        run(noisy_aer(["cz"], 0.001, device="GPU"), sample, shots=85)
+        run(noisy_aer(["cz"], 0.001, device="GPU"), sample, shots=350)
 
 
 def test_counts_of_one_law_agree():

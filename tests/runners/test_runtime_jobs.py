@@ -29,11 +29,9 @@ from qiskit_tdesign.cli.app import main
 from qiskit_tdesign.devices import costs
 from qiskit_tdesign.runners.aer.ideal import ideal_probabilities
 from qiskit_tdesign.runners.ibm import runner as runtime
-from qiskit_tdesign.runs.experiments import Patch, set_up
-from qiskit_tdesign.runs.loop import run_experiment
-from qiskit_tdesign.runs.store import locked
+from qiskit_tdesign.runs.store import RunStore
 from tests.runners import stand_in
-from tests.support import assert_drawn_from, statevector_output
+from tests.support import assert_drawn_from, run_patches, statevector_output
 
 SAMPLE = LRC(3, 2).sample(9, seed=1)
 REFERENCE = statevector_output(SAMPLE)
@@ -44,7 +42,7 @@ from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_tdesign import LRC, submit
 
 backend = QiskitRuntimeService().backend("ibm_standin")
-submit(backend, LRC(3, 2).sample(2000, seed=1), shots=8192, max_qpu_seconds=5000)
+submit(backend, LRC(3, 2).sample(2000, seed=1), shots=8192, max_qpu_seconds=7000)
 """
 
 
@@ -86,7 +84,7 @@ def test_a_large_run_survives_a_kill_between_submitting_and_recording(service):
     assert (report.counts.shots == 8192).all()
     assert_drawn_from(report.counts, ideal_probabilities(LRC(3, 2).sample(2000, seed=1)))
     assert sum(job.executions for job in service.charged) == 2000 * 8192
-    assert sum(job.request["cost"] for job in service.charged) <= 5000
+    assert sum(job.request["cost"] for job in service.charged) <= 7000
 
 
 def test_verify_design_keeps_a_directory_uses_a_batch_and_pins_its_options(
@@ -116,7 +114,7 @@ def test_verify_design_keeps_a_directory_uses_a_batch_and_pins_its_options(
 @pytest.mark.parametrize(
     ("circuits", "options", "cause"),
     [
-        (LRC(3, 2).sample(2000, seed=1), {}, "about 5.. s of QPU time, over max_qpu_seconds=300"),
+        (LRC(3, 2).sample(2000, seed=1), {}, "about 5.. s of QPU time, .*over max_qpu_seconds=300"),
         (SAMPLE, {"shots": 10**7 + 1, "max_qpu_seconds": 10**6}, "Too many shots"),
         (NoisyLRC(3, 2, 0.1).sample(2), {}, "noise channel"),
         (MonitoredLRC(4, 16, 0.5).sample(9, seed=1), {}, "post-selection would leave most"),
@@ -173,7 +171,7 @@ def test_a_refused_job_stops_the_sending_and_collect_carries_on(service, three_j
 
 @pytest.mark.parametrize("when", ["before sending", "after sending", "while waiting"])
 def test_after_ctrl_c_the_same_call_resumes(service, three_jobs, monkeypatch, capsys, when):
-    owner, name = (runtime, "fetch_result") if when == "while waiting" else (Sampler, "run")
+    owner, name = (runtime, "result_of") if when == "while waiting" else (Sampler, "run")
     real, calls = getattr(owner, name), []
 
     def interrupted(*args, **options):
@@ -233,7 +231,7 @@ def test_two_processes_do_not_send_one_run(service, monkeypatch):
     service.sendings += ["refused"]
     with pytest.raises(TDesignError):
         submit(service.backend(), SAMPLE, run_dir="run")
-    with locked(Path("run")), pytest.raises(TDesignError, match="Another process"):
+    with RunStore.at(Path("run")).locked(), pytest.raises(TDesignError, match="Another process"):
         collect("run")
     assert not service.jobs
 
@@ -254,14 +252,14 @@ def test_the_users_own_sampler_keeps_its_batch_and_tags(service):
 def test_patches_share_circuits_and_their_flips_are_undone(service, listed):
     samples = [LRC(2, 2).sample(4, seed=1), LRC(3, 2).sample(4, seed=2)]
     patches = [
-        Patch(list(samples[0]) if listed else samples[0], [4, 3]),
-        Patch(samples[1], [0, 1, 2]),
+        (list(samples[0]) if listed else samples[0], [4, 3]),
+        (samples[1], [0, 1, 2]),
     ]
-    found = run_experiment(set_up(service.backend(), patches, shots=2001, symmetrize_readout=True))
+    found = run_patches(service.backend(), patches, shots=2001, symmetrize_readout=True)
     assert [job.executions for job in service.charged] == [4 * 2002]
     for counts, sample, patch in zip(found, samples, patches, strict=True):
         assert_drawn_from(counts, statevector_output(sample))
-        assert counts.qubits.tolist() == [patch.qubits] * 4
+        assert counts.qubits.tolist() == [patch[1]] * 4
         assert (counts.shots == 2001).all()
     assert np.array_equal(load_counts(only_run() / "patch-01").table, found[1].table)
     with pytest.raises(TDesignError, match="only its run directory can undo"):

@@ -14,20 +14,20 @@ def run(service, **options):
 
 
 def test_the_budget_covers_all_values_together(service):
-    # Each value takes 5 s.
-    with pytest.raises(TDesignError, match="15 s of QPU time in all"):
-        run(service, max_qpu_seconds=14)
+    # Each value takes 5 s, and needs 8.
+    with pytest.raises(TDesignError, match="15 s of QPU time, and needs 24 s"):
+        run(service, max_qpu_seconds=23)
     assert not service.jobs
     assert not Path("tdesign-runs").exists()
 
-    result = run(service, max_qpu_seconds=15)
-    assert [job.request["cost"] for job in service.charged] == [5, 5, 5]
+    result = run(service, max_qpu_seconds=24)
+    assert [job.request["cost"] for job in service.charged] == [8, 8, 8]
     assert collect(Path(result.metadata["run_dir"], "value_4")).counts == result.at(4).counts
 
 
 def test_an_interrupted_sweep_resumes_and_a_finished_one_runs_afresh(service):
     service.sendings += ["ok", "refused"]
-    with pytest.raises(TDesignError, match="resumes it"):
+    with pytest.raises(TDesignError, match="qiskit-tdesign collect"):
         run(service)
     assert [job.status for job in service.jobs.values()] == ["Queued"]
 

@@ -27,9 +27,9 @@ from qiskit_tdesign import (
 )
 from qiskit_tdesign.devices import costs
 from qiskit_tdesign.devices.compiling import Compiler
-from qiskit_tdesign.runners.aer import runner as local
-from qiskit_tdesign.runners.ibm import runner as runtime
-from qiskit_tdesign.runs import job_files
+from qiskit_tdesign.runners.aer.runner import AerRunner
+from qiskit_tdesign.runners.ibm.runner import IBMRunner
+from qiskit_tdesign.runs import experiments, loop
 from tests.faults import DISK_FULL, failing, failing_write, files_up_to
 from tests.support import assert_drawn_from, statevector_output
 
@@ -44,9 +44,9 @@ COMMANDS = {
 }
 STAGES = {
     "setting up": (Compiler, "_compile"),
-    "simulating": (job_files, "output_of"),
-    "submitting": (runtime, "_options"),
-    "waiting": (runtime, "poll"),
+    "simulating": (experiments, "output_of"),
+    "submitting": (IBMRunner, "_mode_for"),
+    "waiting": (loop, "poll"),
     "analysing": (analysis, "gather_evidence"),
     "saving": (Report, "to_json"),
 }
@@ -54,10 +54,10 @@ STAGES = {
 SIMULATING = """
 from qiskit_aer import AerSimulator
 from qiskit_tdesign import LRC, verify_design
-from qiskit_tdesign.runners.aer import ideal
-from qiskit_tdesign.runs import store as run_directory
+from qiskit_tdesign.circuits import blocks
+from qiskit_tdesign.runs import store
 
-ideal._CHUNK_CELLS, run_directory._LOCK_SECONDS = 4, 120
+blocks._CHUNK_CELLS, store._LOCK_SECONDS = 4, 120
 print("ready", flush=True)
 input()
 print(verify_design(AerSimulator(), LRC(2, 1).sample(30, seed=1), run_dir="run").to_json())
@@ -150,11 +150,11 @@ def test_an_analysis_that_fails_says_where_the_counts_are(service):
 def test_a_new_run_points_out_an_uncollected_one(service, capsys):
     folder = submit(service.backend(), LRC(2, 1).sample(4))
     verify_design(service.backend(), SAMPLE)
-    assert f"qiskit-tdesign collect {folder}" in capsys.readouterr().err
+    assert f"qiskit-tdesign collect {folder.relative_to(Path.cwd())}" in capsys.readouterr().err
 
 
 def test_a_copy_from_before_the_sending_does_not_send_again(service, two_jobs):
-    with failing((runtime, "recover"), KeyboardInterrupt()), pytest.raises(KeyboardInterrupt):
+    with failing((loop.Run, "drive"), KeyboardInterrupt()), pytest.raises(KeyboardInterrupt):
         submit(service.backend(), SAMPLE, run_dir="run")
     shutil.copytree("run", "copy")
     assert np.array_equal(collect("run").counts, collect("copy").counts)
@@ -186,10 +186,10 @@ def test_a_sweep_whose_estimate_grows_as_it_is_compiled_sends_nothing(service):
         return [quantum_volume(2, 1, seed=1)] * 8 + [slow] * 2
 
     with pytest.raises(TDesignError, match="Nothing was submitted"):
-        sweep(circuits, "wait", [0, 2], backend=service.backend(), max_qpu_seconds=12)
+        sweep(circuits, "wait", [0, 2], backend=service.backend(), max_qpu_seconds=18)
     assert not service.jobs
-    sweep(circuits, "wait", [0, 2], backend=service.backend(), max_qpu_seconds=14)
-    assert [job.request["cost"] for job in service.charged] == [5, 9]
+    sweep(circuits, "wait", [0, 2], backend=service.backend(), max_qpu_seconds=22)
+    assert [job.request["cost"] for job in service.charged] == [8, 14]
 
 
 def test_gates_of_one_name_and_angle_are_not_taken_for_the_same_run():
@@ -205,7 +205,7 @@ def test_gates_of_one_name_and_angle_are_not_taken_for_the_same_run():
 
 
 def test_a_simulated_run_resumes_after_a_full_disk_and_ctrl_c(monkeypatch):
-    monkeypatch.setattr("qiskit_tdesign.runners.aer.ideal._CHUNK_CELLS", 4)
+    monkeypatch.setattr("qiskit_tdesign.circuits.blocks._CHUNK_CELLS", 4)
     expected = verify_design(AerSimulator(), SAMPLE, seed=1)
 
     def run():
@@ -213,7 +213,10 @@ def test_a_simulated_run_resumes_after_a_full_disk_and_ctrl_c(monkeypatch):
 
     with pytest.raises(TDesignError, match="Cannot write"), files_up_to(100):
         run()
-    with failing((local, "_run"), KeyboardInterrupt(), call=1), pytest.raises(KeyboardInterrupt):
+    with (
+        failing((AerRunner, "fetch"), KeyboardInterrupt(), call=1),
+        pytest.raises(KeyboardInterrupt),
+    ):
         run()
     with pytest.raises(TDesignError, match="Finished counts are kept"), files_up_to(100):
         run()

@@ -33,8 +33,9 @@ from qiskit_tdesign import (
     verify_design,
 )
 from qiskit_tdesign.cli.circuit_files import load_circuits
-from qiskit_tdesign.runs.job_files import read_pubs
-from qiskit_tdesign.runs.store import RunDirectory
+from qiskit_tdesign.runs.job_files import read_job
+from qiskit_tdesign.runs.records import JOB_FORMAT, History, read_record
+from qiskit_tdesign.runs.store import RunStore
 from tests.faults import damaged_bytes, edited
 from tests.readers.formats import WRITERS
 from tests.support import line_chip
@@ -111,9 +112,12 @@ def test_a_run_directory_is_read_right_or_not_at_all(service):
     service.close()
 
     def everything():
-        run = RunDirectory.open(folder)
-        sent = [(pub.circuit, pub.values.tolist()) for pub in read_pubs(run, 0)]
-        return run.record, run.attempts(0), sent, collect(folder).counts.table.tolist()
+        record = RunStore.at(folder).record
+        sent = [
+            (each.circuit(), each.values.tolist()) for each in read_job(folder, record, 0).blocks
+        ]
+        history = read_record(folder / "jobs/0000.json", History, JOB_FORMAT)
+        return record, history, sent, collect(folder).counts.table.tolist()
 
     expected = everything()
     assert all(each == expected for each in answers(folder, everything, 150))

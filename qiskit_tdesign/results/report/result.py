@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from qiskit_tdesign.checks import check_levels, real_number, whole_number
 from qiskit_tdesign.data.counts import Counts
-from qiskit_tdesign.data.provenance import checked_metadata
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.results.report.text import advise, summarise
 from qiskit_tdesign.results.report.value import ReportValue, Scored
@@ -67,7 +67,7 @@ class Report(ReportValue, Result):
                 real_number(name, getattr(scored, name), 0, 1)
             for name in ("design_order", "resolved_order"):
                 whole_number(name, getattr(scored, name), 0, MAX_ORDER)
-            metadata = checked_metadata(scored.metadata, len(counts))
+            metadata = Provenance.of(scored.metadata, len(counts)).metadata
         wanted = product(ORDERS, [None, *range(1, counts.num_qubits + 1)])
         if {(each.order, each.weight) for each in scored.moments} != set(wanted):
             raise ValueError("it needs a moment for each order and weight")

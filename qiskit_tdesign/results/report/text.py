@@ -113,10 +113,10 @@ def _remedy(report: ReportValue) -> str:
 def caveats(report: ReportValue) -> list[str]:
     """Return what a reader must know before quoting the verdict."""
     notes = [PARTIAL_NOTE] if report.partial else []
-    if dropped := report.metadata.get("dropped_circuits"):
+    if dropped := report.provenance.dropped_circuits:
         thin = f"{len(dropped):,} of the circuits too few shots to use"
         notes.append(f"Post-selection left {thin}, {LEANING}")
-    notes.extend(map(printable, report.metadata.get("notes", ())))
+    notes.extend(map(printable, report.provenance.notes))
     if report.verdict in (Verdict.HAAR_LIKE, Verdict.INCONCLUSIVE):
         if report.p_rc_accuracy < _TELLING_ACCURACY or report.p_rc > 0.5:
             notes.append("A 3-design is not ruled out at this budget.")

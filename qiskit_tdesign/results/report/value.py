@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from qiskit_tdesign.checks import whole_number
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.statistics.diagnosis.causes import Cause
 from qiskit_tdesign.statistics.diagnosis.verdict import Findings, Verdict
@@ -42,9 +43,14 @@ class ReportValue(Scored):
         return self.counts.num_circuits
 
     @property
+    def provenance(self) -> Provenance:
+        """Where the counts came from."""
+        return self.counts.provenance
+
+    @property
     def partial(self) -> bool:
         """Whether some of the run's circuits are missing from the counts."""
-        return bool(self.metadata.get("partial"))
+        return self.provenance.partial
 
     def moment(self, order: int, weight: int | None = None) -> Moment:
         """Return E z^order over the subsets of `weight` qubits, or over all of them."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from qiskit_tdesign.data.provenance import shared_metadata
+from qiskit_tdesign.data.provenance import Provenance, shared_metadata
 from qiskit_tdesign.results.report.result import Report
 
 
@@ -34,3 +34,8 @@ class SurveyValue:
     def metadata(self) -> dict[str, Any]:
         """The provenance that all patches share."""
         return shared_metadata([report.metadata for report in self.reports])
+
+    @property
+    def provenance(self) -> Provenance:
+        """Where the best patch's counts came from."""
+        return self.reports[0].provenance

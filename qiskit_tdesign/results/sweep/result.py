@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from qiskit_tdesign.data.provenance import checked_metadata
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.result import Result
 from qiskit_tdesign.results.sweep.text import conclude, tabulate
@@ -53,7 +53,7 @@ class Sweep(SweepValue, Result):
             raise ValueError("it needs one report for each of its rising values")
         if not all(map(math.isfinite, values)):
             raise ValueError("its values must be finite")
-        metadata = checked_metadata(record["metadata"], 0)
+        metadata = Provenance.of(record["metadata"]).metadata
         return cls(str(record["parameter"]), tuple(values), reports, metadata)
 
     def to_html(self) -> str:

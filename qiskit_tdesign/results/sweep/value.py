@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.sweep.stretch import Stretch, find_stretch
@@ -47,6 +48,11 @@ class SweepValue:
             return None
         first, last = sorted([order[found.first], order[found.last]])
         return Stretch(first, last, tuple(sorted(order[at] for at in found.alarms)))
+
+    @property
+    def provenance(self) -> Provenance:
+        """Where the sweep as a whole came from."""
+        return Provenance.of(self.metadata)
 
     def at(self, value: float) -> Report:
         """Return the report at one of the values."""

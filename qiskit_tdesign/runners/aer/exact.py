@@ -8,16 +8,15 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, ControlledGate, Gate, ParameterExpression
 from qiskit.circuit.library import IGate
-from qiskit.exceptions import QiskitError
 from qiskit.transpiler import StagedPassManager, Target, generate_preset_pass_manager
 from qiskit_aer import AerSimulator
 from qiskit_aer.library import SaveProbabilities
 from qiskit_aer.noise import NoiseModel
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.circuits.blocks import Block, instructions, rewrite
+from qiskit_tdesign.circuits.blocks import Block, instructions, plainly, rewrite
 from qiskit_tdesign.devices.noise import BEFORE_MEASURING, confusion, noisy_operations
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.errors import TDesignError, refusing
 
 STATEVECTOR, DENSITY_MATRIX = "statevector", "density_matrix"
 EXACT_METHODS = ("automatic", STATEVECTOR, DENSITY_MATRIX)
@@ -89,10 +88,8 @@ def distributions(
     blocks = [unrolled(block, method) for block in blocks]
     circuits = [_saving_probabilities(block, noise) for block in blocks]
     binds = list(map(_bindings, blocks)) if any(b.values.size for b in blocks) else None
-    try:
+    with refusing("Aer could not simulate the circuits"):
         result = backend.run(circuits, binds, shots=1, seed_simulator=seed).result()
-    except QiskitError as error:
-        raise TDesignError(f"Aer could not simulate the circuits: {error.message}") from error
     if not result.success:
         raise TDesignError(f"Aer could not simulate the circuits: {result.status}")
 
@@ -110,11 +107,10 @@ def distributions(
 
 def unrolled(block: Block, method: str) -> Block:
     """Return the block in gates that one of Aer's methods knows."""
+    block = plainly(block)
     if not block.operations <= _operations(method):
-        try:
+        with refusing("Aer cannot run the circuits"):
             body = _unroller(method).run(block.body)
-        except QiskitError as error:
-            raise TDesignError(f"Aer cannot run the circuits: {error.message}") from error
         body.global_phase = 0
         block = block.with_body(body)
     if block.values.size and any(name.startswith(_CONTROLLED) for name in block.operations):
@@ -122,12 +118,12 @@ def unrolled(block: Block, method: str) -> Block:
     return block
 
 
-def _bindable(each: CircuitInstruction) -> CircuitInstruction:
+def _bindable(each: CircuitInstruction) -> list[CircuitInstruction]:
     """Aer runs a controlled gate's parameters as 0, but binds a plain gate of the same name."""
     gate = each.operation
     if isinstance(gate, ControlledGate) and gate.params:
-        return each.replace(operation=Gate(gate.name, gate.num_qubits, gate.params, gate.label))
-    return each
+        return [each.replace(operation=Gate(gate.name, gate.num_qubits, gate.params, gate.label))]
+    return [each]
 
 
 @cache

@@ -2,14 +2,18 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.exceptions import QiskitError
 from qiskit_aer import AerSimulator
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.errors import TDesignError
+
+Options = dict[str, Any]
 
 _BATCHING = ("runtime_parameter_bind_enable", "batched_shots_gpu")
 # In total variation: far above the rounding of single precision, far below any real fault.
@@ -17,45 +21,50 @@ _EXACT_TOLERANCE = 1e-3
 _SAMPLED_TOLERANCE_SIGMAS = 6
 
 
-def wants_gpu(device: Device) -> bool:
-    """Whether the user asked Aer for a GPU."""
-    return bool(device.aer_options.get("device", "CPU") != "CPU")
-
-
 def check_available(kind: str) -> None:
-    """Refuse a GPU that this build of Aer does not have."""
-    if kind != "CPU" and kind not in available_devices():
-        raise TDesignError(
-            "Aer sees no GPU. It needs an NVIDIA card, CUDA 12, and qiskit-aer-gpu in place of "
-            "qiskit-aer: pip uninstall qiskit-aer && pip install qiskit-aer-gpu. "
-            'Or use device="CPU" (--device cpu).'
+    """Refuse a GPU that Aer cannot use."""
+    if kind != "CPU" and (fault := gpu_fault()):
+        raise TDesignError(f'Aer sees no GPU. {fault} Or use device="CPU" (--device cpu).')
+
+
+@cache
+def gpu_fault() -> str:
+    """Say why Aer cannot simulate on a GPU here, or return nothing if it can."""
+    if "GPU" not in AerSimulator().available_devices():
+        return (
+            "It needs an NVIDIA card, CUDA 12, and qiskit-aer-gpu in place of qiskit-aer: "
+            "pip uninstall qiskit-aer && pip install qiskit-aer-gpu."
         )
+    # The build lists a GPU whether or not there is a card, so only a run can tell.
+    try:
+        works = (
+            AerSimulator(device="GPU")
+            .run(QuantumCircuit(1).measure_all(inplace=False))
+            .result()
+            .success
+        )
+    except (RuntimeError, QiskitError):
+        works = False
+    return "" if works else "Its GPU build is installed, but finds no working card: see nvidia-smi."
 
 
-def available_devices() -> tuple[str, ...]:
-    """Return the devices that Aer can simulate on."""
-    return tuple(AerSimulator().available_devices())
-
-
-def on_cpu(device: Device) -> Device:
-    """Return the same simulator on the CPU."""
-    options = device.aer_options | dict.fromkeys((*_BATCHING, "cuStateVec_enable"), False)
-    return replace(device, aer_options=options | {"device": "CPU"})
+def on_cpu(options: Options) -> Options:
+    """Return the options of the same simulator on the CPU."""
+    return options | dict.fromkeys((*_BATCHING, "cuStateVec_enable"), False) | {"device": "CPU"}
 
 
 def cross_checked(
-    device: Device, run: Callable[[Device], Floats | Ints], reference: Floats | Ints
-) -> Device:
-    """Return the GPU with its fastest options that agree with the CPU.
+    options: Options, run: Callable[[Options], Floats | Ints], reference: Floats | Ints
+) -> Options:
+    """Return the GPU's fastest options that agree with the CPU.
 
     Args:
-        device: The simulator that the user gave.
+        options: Those that the user gave.
         run: Gives a few circuits' probabilities or, where those cannot be had, their counts.
         reference: The same from the CPU.
     """
     for batching in (True, False):
-        options = device.aer_options | dict.fromkeys(_BATCHING, batching)
-        candidate = replace(device, aer_options=options)
+        candidate = options | dict.fromkeys(_BATCHING, batching)
         if agree(run(candidate), reference):
             if not batching:
                 warnings.warn(

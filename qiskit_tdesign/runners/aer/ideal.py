@@ -1,15 +1,15 @@
 """What circuits give without noise."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from qiskit.circuit import CircuitInstruction, Measure
+from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import UnitaryGate
 
-from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.circuits.blocks import CHANNELS, Block, rewrite
-from qiskit_tdesign.circuits.measurements import is_measurement
+from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.circuits.blocks import CHANNELS, Block, chunk_size, chunks, plainly, rewrite
+from qiskit_tdesign.circuits.flips import undo_flips
 from qiskit_tdesign.circuits.workloads import Circuits, Workload, as_workload
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.runners.aer.exact import (
@@ -23,11 +23,6 @@ from qiskit_tdesign.runners.aer.exact import (
 _MAX_PURE_QUBITS = 20
 _MAX_MIXED_QUBITS = 10
 _IMPOSSIBLE = 1e-12
-
-# What one call to Aer may hold, and about how many amplitude updates it makes in two seconds.
-_CHUNK_GATES = 2**18
-_CHUNK_CELLS = 2**21
-_CHUNK_UPDATES = 2**31
 
 
 def ideal_probabilities(
@@ -53,7 +48,7 @@ def output_of(workload: Workload, rows: range) -> Floats | None:
         return None
     ideal = np.empty((len(rows), 1 << workload.num_qubits), np.float32)
     with progress("Simulating without noise", len(rows)) as advance:
-        for chunk in chunks(len(rows), chunk_size(workload.shortcuts(rows[:1]))):
+        for chunk in chunks(range(len(rows)), chunk_size(workload.shortcuts(rows[:1]))):
             part = noiseless_output(workload.shortcuts(rows[chunk.start : chunk.stop]))
             if part is None:
                 return None
@@ -79,6 +74,15 @@ def noiseless_output(blocks: Sequence[Block], records: Sequence[int] = ()) -> Fl
     return found.probabilities
 
 
+def output_given_records(
+    blocks: Sequence[Block], flips: Ints, records: Sequence[int]
+) -> Floats | None:
+    """Return `noiseless_output` for circuits as they were sent, with a row for each of `flips`."""
+    first_masks = [block.rows(slice(None, None, flips.shape[1])) for block in blocks]
+    flipped = noiseless_output(first_masks, records)
+    return None if flipped is None else undo_flips(flipped, flips[:, 0])
+
+
 def record_chances(blocks: Sequence[Block], seed: int) -> Floats | None:
     """Draw a record of each noiseless circuit and return its probability, where that is cheap."""
     method = _noiseless_method(blocks)
@@ -88,24 +92,6 @@ def record_chances(blocks: Sequence[Block], seed: int) -> Floats | None:
     records = distributions(singles, method, seed=seed).records
     scales = [0.5 ** single.body.count_ops().get("measure", 0) for single in singles]
     return np.asarray(_given_records(singles, records, method).norms * scales)
-
-
-def chunk_size(blocks: Sequence[Block], *, states: int = 1) -> int:
-    """Return how many such circuits to simulate at once, if each takes `states` statevectors."""
-    gates = 1 + max(len(block.body.data) for block in blocks)
-    width = max(len(block.active) for block in blocks)
-    limits = [
-        _CHUNK_GATES // gates,
-        _CHUNK_CELLS >> len(blocks[0].measured),
-        _CHUNK_UPDATES // (gates * states << width),
-    ]
-    return max(1, min(limits))
-
-
-def chunks(total: int, size: int) -> Iterator[range]:
-    """Yield consecutive runs of at most `size` circuits."""
-    for start in range(0, total, size):
-        yield range(start, min(start + size, total))
 
 
 def _noiseless_method(blocks: Sequence[Block]) -> str | None:
@@ -133,14 +119,12 @@ def _without_noise(block: Block, record: int | None = None) -> Block:
     if not block.monitored and not block.operations & CHANNELS:
         return block
 
-    def change(each: CircuitInstruction) -> CircuitInstruction | None:
-        if not is_measurement(each.name):
-            return None if each.name in CHANNELS else each
-        if record is None:
-            return each.replace(operation=Measure())
+    def change(each: CircuitInstruction) -> list[CircuitInstruction]:
+        if each.name != "measure" or record is None:
+            return [] if each.name in CHANNELS else [each]
         value = record >> block.body.find_bit(each.clbits[0]).index & 1
         # A projector, scaled so that the norm stays near 1 over many measurements.
         projector = math.sqrt(2) * np.diag([1 - value, value])
-        return CircuitInstruction(UnitaryGate(projector, check_input=False), each.qubits)
+        return [CircuitInstruction(UnitaryGate(projector, check_input=False), each.qubits)]
 
-    return block.with_body(rewrite(block.body, change))
+    return block.with_body(rewrite(plainly(block).body, change))

@@ -1,176 +1,181 @@
-"""Runs that finish within this process: simulators, samplers and backends other than IBM's."""
+"""Counts from Aer: drawn from exact probabilities where that is allowed and cheaper."""
 
-from collections.abc import Callable, Sequence
-from itertools import groupby
-from typing import NamedTuple
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.circuits.blocks import CHANNELS, Block
+from qiskit_tdesign.circuits.blocks import CHANNELS, Block, chunk_size
 from qiskit_tdesign.circuits.flips import undo_flips
-from qiskit_tdesign.data.counts import Counts
-from qiskit_tdesign.devices.device import Device, Engine
-from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.progress import progress
+from qiskit_tdesign.devices.device import Device
+from qiskit_tdesign.devices.noise import calibrated_model, describe_model, restrict_model
+from qiskit_tdesign.devices.targets import calibration
 from qiskit_tdesign.readers.shots import outcome_table
-from qiskit_tdesign.runners.aer import exact as aer
-from qiskit_tdesign.runners.aer import gpu
-from qiskit_tdesign.runners.aer.ideal import chunk_size, chunks, noiseless_output
-from qiskit_tdesign.runners.jobs import tally
-from qiskit_tdesign.runners.samplers import draw_seed, take_shots
-from qiskit_tdesign.runs.experiments import Experiment, Prepared
-from qiskit_tdesign.runs.store import RunDirectory
+from qiskit_tdesign.runners.aer import exact, gpu
+from qiskit_tdesign.runners.aer.shots import take_shots
+from qiskit_tdesign.runners.base import Attempt, Given, Runner, first_seed
+from qiskit_tdesign.runners.ibm.options import RuntimeOptions, is_runtime_primitive
+from qiskit_tdesign.runners.jobs import Job, Tally
+from qiskit_tdesign.runners.provider import chosen_options, telling_options
 
-_CHUNK_SHOTS = 2**20
 _CROSS_CHECKED_SHOTS = 500
 
 
-class _Outcome(NamedTuple):
-    table: Ints
-    records: list[int]
-    ideal: Floats | None = None
-    job_ids: Sequence[str] = ()
-    post_selected: bool = False
+class AerRunner(Runner):
+    """Simulates each job as it is fetched, on a simulator of our own with the user's options."""
+
+    def __init__(self, given: Given, *, chip: bool) -> None:
+        backend, known = given.backend, AerSimulator._default_options()
+        chosen = (chosen_options(backend) | dict(given.run_options)).items()
+        self._options = {
+            name: value for name, value in chosen if value is not None and name in known
+        }
+        gpu.check_available(self._options.get("device", "CPU"))
+        model = self._options.get("noise_model")
+        self._calibrated = chip and model is None
+        model = None if model is None or model.is_ideal() else model
+        # A fake chip is held to what the chip itself accepts.
+        traits: dict[str, Any] = {
+            "simulated": True,
+            "takes_channels": not chip,
+            "noise_model": model,
+        }
+        if chip or backend._target is not None:
+            super().__init__(given, Device.of(backend, **traits))
+        else:
+            super().__init__(
+                given, Device(backend.name, **traits, **_without_target(backend, model))
+            )
+        sampler = chosen_options(given.sampler)
+        self._simulation = sampler.get("simulator")
+        self.seed = first_seed(
+            getattr(given.sampler, "seed", None),
+            sampler.get("seed_simulator"),
+            getattr(self._simulation, "seed_simulator", None),
+            self._options.get("seed_simulator"),
+        )
+        method = self._options.get("method", "automatic")
+        self._may_be_exact = given.sampler is None and method in exact.EXACT_METHODS
+        self.takes_shortcuts = self._may_be_exact
+        self._models: dict[frozenset[int], NoiseModel] = {}
+        self._checked: dict[object, gpu.Options] = {}
+
+    def identity(self) -> Any:
+        """Return the noise and the options. Where and how fast Aer runs makes no difference."""
+        options = telling_options(self._options).items()
+        kept = {
+            k: v for k, v in options if k not in ("device", "noise_model") and "parallel" not in k
+        }
+        device = self.device
+        noise = (
+            describe_model(device.noise_model),
+            getattr(self._simulation, "layer_noise_model", None),
+        )
+        return kept, noise, calibration(device.target), device.basis, device.coupling
+
+    def circuits_at_once(self, job: Job) -> int:
+        """Return a number that takes a few seconds by the method that these circuits need."""
+        method = exact.exact_method(job.blocks, self._noise(job), job.shots_per_row)
+        mixed = 1 << max(len(block.active) for block in job.blocks)
+        states = {exact.STATEVECTOR: 1, None: job.shots_per_row}.get(method, mixed)
+        size = chunk_size(job.blocks, states=states * job.masks)
+        return size if self._exact_method(job) else min(size, super().circuits_at_once(job))
+
+    def fetch(self, job: Job, attempt: Attempt) -> list[Tally]:
+        """Simulate the job."""
+        options, noise, method = (
+            self._checked_options(job),
+            self._noise(job),
+            self._exact_method(job),
+        )
+        if method is None:
+            return job.tally(take_shots(job, self.given, noise, options))
+        # One seed for both masks, so that both follow the same mid-circuit record.
+        seed, tables = job.draw_seed(), []
+        for mask in range(job.masks):
+            rows = [block.rows(slice(mask, None, job.masks)) for block in job.blocks]
+            found = exact.distributions(rows, method, noise, options, seed)
+            probabilities = undo_flips(found.probabilities, job.readouts[0].flips[:, mask])
+            tables.append(job.rng.multinomial((job.shots + mask) // job.masks, probabilities))
+        noiseless = noise is None and not any(block.operations & CHANNELS for block in job.blocks)
+        ideal = probabilities if noiseless else None
+        return [Tally(np.sum(tables, axis=0), found.records, ideal=ideal)]
+
+    def _exact_method(self, job: Job) -> str | None:
+        """Return Aer's method if counts can be drawn from exact probabilities, not shot by shot."""
+        if not self._may_be_exact:
+            return None
+        return exact.exact_method(job.blocks, self._noise(job), job.shots_per_row)
+
+    def _noise(self, job: Job) -> NoiseModel | None:
+        model, target = self.device.noise_model, self.device.target
+        if model is None and not self._calibrated:
+            return None
+        qubits = frozenset(qubit for block in job.blocks for qubit in block.active)
+        if qubits not in self._models:
+            self._models[qubits] = (
+                calibrated_model(target, qubits) if model is None else restrict_model(model, qubits)
+            )
+        return None if self._models[qubits].is_ideal() else self._models[qubits]
+
+    def _checked_options(self, job: Job) -> gpu.Options:
+        """Return Aer's options. Those of a GPU are first tried on a job of each kind."""
+        if self._options.get("device", "CPU") == "CPU":
+            return self._options
+        if job.monitored:
+            # Two random trajectories cannot be compared, and the GPU is never trusted unchecked.
+            return gpu.on_cpu(self._options)
+        noise, method = self._noise(job), self._exact_method(job)
+        if (kind := (method, job.blocks[0].active)) in self._checked:
+            return self._checked[kind]
+        # The GPU gets the whole job, since batching goes wrong only in batches.
+        singles = [single for block in job.blocks for single in block.split()]
+        picked = sorted({0, len(singles) // 2, len(singles) - 1})
+        shots = job.masks * min(job.shots_per_row, _CROSS_CHECKED_SHOTS)
+        trial = replace(job, shots=shots, rng=job.rng.spawn(1)[0])
+
+        def output(options: gpu.Options, blocks: Sequence[Block]) -> Floats | Ints:
+            if method is not None:
+                return exact.distributions(blocks, method, noise, options).probabilities
+            rows = take_shots(replace(trial, blocks=blocks), self.given, noise, options)
+            bits = np.array(list(rows))
+            return outcome_table(bits @ (1 << np.arange(bits.shape[-1])), bits.shape[-1])
+
+        reference = output(gpu.on_cpu(self._options), [singles[row] for row in picked])
+        self._checked[kind] = gpu.cross_checked(
+            self._options, lambda options: output(options, job.blocks)[picked], reference
+        )
+        return self._checked[kind]
 
 
-def run_here(experiment: Experiment, run: RunDirectory | None) -> list[dict[int, Counts]]:
-    """Run the patches apart, from where `run` left off. Without a run, return their counts."""
-    total = experiment.num_circuits
-    patches: list[dict[int, Counts]] = []
-    with progress("Running circuits", total * len(experiment.patches)) as advance:
-        for patch in range(len(experiment.patches)):
-            patches.append({})
-            done = run.load_counts(patch) if run else {}
-            run_chunk = chunk_runner(experiment, patch)
-            finished = {row for at, part in done.items() for row in range(at, at + len(part))}
-            advance(len(finished))
-            for chunk in chunks(total, circuits_per_chunk(experiment, patch)):
-                for skip, group in groupby(chunk, finished.__contains__):
-                    if skip:
-                        continue
-                    numbers = list(group)
-                    rows = range(numbers[0], numbers[-1] + 1)
-                    if run is None:
-                        patches[-1][rows.start] = run_chunk(rows)
-                    else:
-                        _keep(run, patch, rows.start, run_chunk(rows))
-                    advance(len(rows))
-    return patches
+class LocalModeRunner(RuntimeOptions, AerRunner):
+    """The Runtime's Sampler or Executor on a simulator, whose options act as on a device."""
 
 
-def circuits_per_chunk(experiment: Experiment, patch: int) -> int:
-    """Return how many circuits of a patch to run at once, for bounded memory and a moving bar."""
-    device, blocks = experiment.device, experiment.patches[patch].preview
-    shots = experiment.shots_per_row
-    states = 1
-    if device.on_aer:
-        method = aer.exact_method(blocks, device.noise(_qubits(blocks)), shots)
-        if method != aer.STATEVECTOR:
-            states = shots if method is None else 1 << max(len(block.active) for block in blocks)
-    size = chunk_size(blocks, states=states * experiment.rows_per_circuit)
-    if _exact_method(device, blocks, shots) is None:
-        size = min(size, _CHUNK_SHOTS // experiment.shots)
-    return max(1, size)
-
-
-def chunk_runner(experiment: Experiment, patch: int) -> Callable[[range], Counts]:
-    """Return a function that runs some circuits of a patch."""
-    placed = experiment.patches[patch]
-    device = _checked_device(experiment, patch)
-    method = device.aer_options.get("method", "automatic")
-    untouched = placed.placement.target is None and placed.placement.in_place
-    shortcuts = untouched and device.engine is Engine.AER and device.sampler is None
-    shortcuts = shortcuts and method in aer.EXACT_METHODS
-
-    def run(rows: range) -> Counts:
-        prepared = experiment.prepare(patch, rows, shortcuts=shortcuts)
-
-        def simulated(records: Sequence[int] = ()) -> Floats | None:
-            blocks = placed.workload.shortcuts(rows) if placed.workload.has_shortcuts else None
-            return noiseless_output(blocks or prepared.logical, records)
-
-        # First where shots may be paid for, so that a failure in it cannot lose them.
-        ahead = not device.simulated and not placed.workload.monitored
-        ideal = simulated() if ahead else None
-        outcome = _run(device, prepared, experiment.shots, experiment.rng("shots", patch, rows))
-        if not ahead:
-            ideal = simulated(outcome.records) if outcome.ideal is None else outcome.ideal
-        metadata = experiment.metadata(patch) | {"job_ids": list(outcome.job_ids)}
-        if outcome.post_selected:
-            metadata["post_selected"] = True
-        return Counts(outcome.table, ideal=ideal, qubits=prepared.qubits, metadata=metadata)
-
-    return run
-
-
-def _keep(run: RunDirectory, patch: int, start: int, counts: Counts) -> None:
-    try:
-        run.save_counts(patch, start, counts)
-    except TDesignError as error:
-        if not (jobs := ", ".join(counts.metadata["job_ids"])):
-            raise
-        raise TDesignError(f"{error} Those counts are still with the provider: {jobs}.") from error
-
-
-def _run(device: Device, prepared: Prepared, shots: int, rng: np.random.Generator) -> _Outcome:
-    blocks, flips = prepared.physical, prepared.flips
-    settings = flips.shape[1]
-    shots_per_row = -(-shots // settings)
-    method = _exact_method(device, blocks, shots_per_row)
-    if method is None:
-        pubs, job_ids = take_shots(device, blocks, shots_per_row, rng)
-        table, records = tally(pubs, flips, len(blocks[0].measured), shots, rng)
-        return _Outcome(table, records, None, job_ids, any(block.monitored for block in blocks))
-
-    noise = device.noise(_qubits(blocks))
-    # One seed for both masks, so that both follow the same mid-circuit record.
-    seed = draw_seed(rng)
-    tables = []
-    for setting in range(settings):
-        rows = [block.rows(slice(setting, None, settings)) for block in blocks]
-        found = aer.distributions(rows, method, noise, device.aer_options, seed)
-        probabilities = undo_flips(found.probabilities, flips[:, setting])
-        tables.append(rng.multinomial((shots + setting) // settings, probabilities))
-    noiseless = noise is None and not any(block.operations & CHANNELS for block in blocks)
-    return _Outcome(np.sum(tables, axis=0), found.records, probabilities if noiseless else None)
-
-
-def _exact_method(device: Device, blocks: Sequence[Block], shots: int) -> str | None:
-    """Return Aer's method if counts can be drawn from exact probabilities, not shot by shot."""
-    chosen = device.aer_options.get("method", "automatic")
-    if not device.on_aer or device.sampler is not None or chosen not in aer.EXACT_METHODS:
+def recognise(given: Given) -> AerRunner | None:
+    """Take Aer and fake chips. By `run`, since a subclass that overrides it may do anything."""
+    run = getattr(type(given.backend), "run", None)
+    fakes = sys.modules.get("qiskit_ibm_runtime.fake_provider.fake_backend")
+    chip = run is GenericBackendV2.run or bool(fakes and run is fakes.FakeBackendV2.run)
+    if not chip and not (run is AerSimulator.run and isinstance(given.backend, AerSimulator)):
         return None
-    return aer.exact_method(blocks, device.noise(_qubits(blocks)), shots)
+    return (LocalModeRunner if is_runtime_primitive(given.sampler) else AerRunner)(given, chip=chip)
 
 
-def _checked_device(experiment: Experiment, patch: int) -> Device:
-    device = experiment.device
-    if not gpu.wants_gpu(device):
-        return device
-    if experiment.patches[patch].workload.monitored:
-        # Two random trajectories cannot be compared, and the GPU is never trusted unchecked.
-        return gpu.on_cpu(device)
-    # The GPU gets a chunk as large as the run's own, since batching goes wrong only in batches.
-    rows = range(min(max(3, circuits_per_chunk(experiment, patch)), experiment.num_circuits))
-    blocks = experiment.prepare(patch, rows).physical
-    singles = [single for block in blocks for single in block.split()]
-    checked = sorted({0, len(singles) // 2, len(singles) - 1})
-    rng = experiment.rng("cross-check", patch, rows)
-    shots = experiment.shots_per_row
-    method = _exact_method(device, blocks, shots)
-
-    def output(candidate: Device, chosen: list[Block]) -> Floats | Ints:
-        if method is not None:
-            noise = candidate.noise(_qubits(chosen))
-            return aer.distributions(chosen, method, noise, candidate.aer_options).probabilities
-        pubs, _ = take_shots(candidate, chosen, min(shots, _CROSS_CHECKED_SHOTS), rng)
-        outcomes = np.concatenate([pub.outcomes for pub in pubs])
-        return outcome_table(outcomes, len(chosen[0].measured))
-
-    reference = output(gpu.on_cpu(device), [singles[row] for row in checked])
-    return gpu.cross_checked(device, lambda each: output(each, blocks)[checked], reference)
-
-
-def _qubits(blocks: Sequence[Block]) -> set[int]:
-    return {qubit for block in blocks for qubit in block.active}
+def _without_target(simulator: AerSimulator, model: NoiseModel | None) -> dict[str, Any]:
+    configuration = simulator.configuration()
+    coupling = [(a, b) for a, b in configuration.coupling_map or ()]
+    named = [*getattr(model, "noise_qubits", ()), *sum(coupling, ())]
+    return {
+        "basis": simulator._options_configuration.get(
+            "basis_gates", getattr(model, "basis_gates", ())
+        ),
+        "coupling": coupling,
+        "size": max([configuration.n_qubits, *(qubit + 1 for qubit in named)]),
+    }

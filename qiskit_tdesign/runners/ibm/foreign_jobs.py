@@ -4,58 +4,66 @@ from collections.abc import Sequence
 from typing import Any
 
 from qiskit_tdesign.data.counts import Counts
-from qiskit_tdesign.devices.device import refuse_mock
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.convert import as_counts
-from qiskit_tdesign.runners.ibm import runner as runtime
+from qiskit_tdesign.readers.convert import read_data
+from qiskit_tdesign.readers.registers import Reading
+from qiskit_tdesign.runners.base import JobGoneError
+from qiskit_tdesign.runners.ibm.options import refuse_mock
+from qiskit_tdesign.runners.ibm.service import (
+    NEEDS_RUN_DIRECTORY,
+    ask,
+    is_over,
+    open_service,
+    result_of,
+)
+from qiskit_tdesign.runners.jobs import NoCountsError
+from qiskit_tdesign.runners.patience import patiently, poll
 
 
 def counts_from_jobs(
-    job_ids: Sequence[str],
-    service: Any = None,
-    *,
-    register: str | int | None = None,
-    timeout: float | None = None,
+    job_ids: Sequence[str], service: Any, register: str | int | None, timeout: float | None
 ) -> Counts:
     """Wait for Sampler jobs and join their circuits in the order given."""
     if len(set(job_ids)) < len(job_ids):
         raise TDesignError("A job id is given twice, so its circuits would count twice.")
-    service = service or runtime.open_service()
-    handles = {place: _checked_job(service, job_id) for place, job_id in enumerate(job_ids)}
+    service = service or open_service()
+    handles = {job_id: _checked_job(service, job_id) for job_id in job_ids}
     backends = {handle.backend().name for handle in handles.values()}
     if len(backends) > 1:
         raise TDesignError(
             f"The jobs ran on {' and '.join(sorted(backends))}. Collect each device's on its own."
         )
-    results: dict[int, Any] = {}
-    problems = {place: f"job {job_id} has not finished" for place, job_id in enumerate(job_ids)}
+    results = {}
+    problems = {job_id: f"job {job_id} has not finished" for job_id in job_ids}
 
-    def finish(place: int, status: str) -> None:
-        if status == "DONE":
-            results[place] = runtime.fetch_result(handles[place])
-            del problems[place]
-        else:
-            problems[place] = runtime.failure_of(handles[place], status)
+    def take(job_id: str) -> bool:
+        try:
+            if not is_over(handles[job_id]):
+                return False
+            results[job_id] = result_of(handles[job_id])
+            del problems[job_id]
+        except NoCountsError as error:
+            problems[job_id] = str(error)
+        return True
 
-    runtime.poll(handles, finish, timeout)
-    missing = "; ".join(problems.values())
+    poll(job_ids, take, timeout)
+    missing, done = "; ".join(problems.values()), [each for each in job_ids if each in results]
     if not results:
         raise TDesignError(f"No counts: {missing}.")
-    done = sorted(results)
-    counts = as_counts([pub for place in done for pub in results[place]], register=register)
-    metadata = counts.metadata | {"backend": backends.pop(), "job_ids": [job_ids[i] for i in done]}
-    if problems:
-        metadata |= {"partial": True, "notes": [*metadata.get("notes", ()), f"Missing: {missing}."]}
-    return counts.replace(metadata=metadata)
+    counts = read_data([pub for each in done for pub in results[each]], Reading(register=register))
+    details = counts.provenance.details | {"backend": backends.pop()}
+    notes = [*counts.provenance.notes, *[f"Missing: {missing}."] * bool(missing)]
+    return counts.marked(details=details, job_ids=done, partial=bool(missing), notes=notes)
 
 
 def _checked_job(service: Any, job_id: str) -> Any:
-    handle = runtime.find_job(service, job_id)
-    if handle is None:
+    try:
+        handle = patiently(lambda: ask(lambda: service.job(job_id), job_id))
+    except JobGoneError:
         raise TDesignError(
             f"{job_id!r} is neither a run directory nor a job in this IBM Quantum account."
-        )
-    if runtime.NEEDS_RUN_DIRECTORY in (handle.tags or ()):
+        ) from None
+    if NEEDS_RUN_DIRECTORY in (handle.tags or ()):
         raise TDesignError(
             f"Job {job_id} has readout flips, mid-circuit records or several patches that only its "
             "run directory can undo. Collect that directory."

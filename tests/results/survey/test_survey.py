@@ -10,8 +10,8 @@ from qiskit_aer import AerSimulator
 from qiskit_ibm_runtime.fake_provider import FakeFez
 
 from qiskit_tdesign import LRC, Survey, TDesignError, collect, survey
-from qiskit_tdesign.devices.device import as_device
 from qiskit_tdesign.devices.tiling import tile
+from qiskit_tdesign.runners.registry import runner_for
 
 
 def grid():
@@ -22,7 +22,7 @@ def grid():
 def planted():
     """FakeFez with one patch's coherence ruined, which its error rates do not show."""
     chip = FakeFez()
-    bad = tile(as_device(chip), 5)[10]
+    bad = tile(runner_for(chip).device, 5)[10]
     chip.target.qubit_properties = [
         QubitProperties(t1=5e-7, t2=5e-7) if qubit in bad else properties
         for qubit, properties in enumerate(chip.target.qubit_properties)
