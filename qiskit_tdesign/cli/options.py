@@ -59,7 +59,7 @@ SymmetrizeReadout = Annotated[
 ]
 MaxQpuSeconds = Annotated[
     float,
-    _option("--max-qpu-seconds", metavar="S", help="Refuse a paid run estimated to take longer."),
+    _option("--max-qpu-seconds", metavar="S", help="Refuse a paid run that may take longer."),
 ]
 RunDir = Annotated[
     Path | None,
