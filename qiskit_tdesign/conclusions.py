@@ -6,41 +6,36 @@ from typing import TYPE_CHECKING
 
 from qiskit_tdesign.analysis import report_on
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.options import AnalysisOptions
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.survey.result import Survey
 from qiskit_tdesign.results.sweep.result import Sweep
 from qiskit_tdesign.runs.handover import handing_over, shareable
+from qiskit_tdesign.runs.layout import PART_PREFIX
 
 if TYPE_CHECKING:
     from qiskit_tdesign.runs.loop import Run
 
-# A sweep's part is named by this and its value.
-VALUE_PREFIX = "value_"
-
 
 def conclude(run: "Run", analysis: AnalysisOptions) -> Report | Survey | Sweep:
     """Analyse what a run has, and hand the result over."""
-    parts, path = run.counts(), run.store.path
+    (parts, absent), path = run.counts(), run.store.path
     with handing_over(path):
-        if "" in parts:
-            found = reports_on(parts[""], analysis)
-            return Survey.of(found, run.about["chip"]) if "chip" in run.about else found[0]
-        by_value = {
-            json.loads(name.removeprefix(VALUE_PREFIX)): each[0] for name, each in parts.items()
-        }
-        values = tuple(sorted(by_value))
-        about = dict(run.about.get("sweep", {}))
-        parameter = about.pop("parameter", "value")
-        metadata = {
-            "seed": run.store.seed,
-            **({"run_dir": shareable(path)} if path else {}),
-            **about,
-        }
-        return Sweep(
-            parameter, values, reports_on([by_value[v] for v in values], analysis), metadata
+        if "chip" in run.about:
+            noted = [each.marked(notes=[*each.provenance.notes, *absent]) for each in parts[""]]
+            return Survey.of(reports_on(noted, analysis), run.about["chip"])
+        if not run.store.in_parts:
+            return report_on(parts[""][0], analysis)
+        found = sorted(
+            (json.loads(name.removeprefix(PART_PREFIX)), c) for name, (c,) in parts.items()
         )
+        values, counts = zip(*found, strict=True)
+        details = {"seed": run.store.seed, **run.about.get("sweep", {})}
+        parameter, folder = details.pop("parameter", "value"), shareable(path) if path else ""
+        provenance = Provenance(details, notes=absent, partial=bool(absent), run_dir=folder)
+        return Sweep(parameter, values, reports_on(counts, analysis), provenance.metadata)
 
 
 def reports_on(counts: Sequence[Counts], analysis: AnalysisOptions) -> tuple[Report, ...]:

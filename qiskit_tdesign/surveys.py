@@ -15,7 +15,8 @@ from qiskit_tdesign.options import AnalysisOptions, RunOptions
 from qiskit_tdesign.results.survey.result import Survey
 from qiskit_tdesign.runners.registry import runner_for
 from qiskit_tdesign.runs.experiments import Patch, Request
-from qiskit_tdesign.runs.opening import Call, carry_out
+from qiskit_tdesign.runs.finding import Call
+from qiskit_tdesign.runs.opening import carry_out
 from qiskit_tdesign.seeding import Seed, stream
 from qiskit_tdesign.storage import PathLike
 

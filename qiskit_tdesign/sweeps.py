@@ -9,13 +9,14 @@ from typing import Any, cast
 
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, whole_number
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
-from qiskit_tdesign.conclusions import VALUE_PREFIX, conclude, reports_on
+from qiskit_tdesign.conclusions import conclude, reports_on
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.options import AnalysisOptions, RunOptions
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.results.sweep.result import Sweep
+from qiskit_tdesign.runs.layout import PART_PREFIX
 from qiskit_tdesign.seeding import Seed, resolve_seed, stream
 from qiskit_tdesign.storage import PathLike
 
@@ -110,10 +111,11 @@ def _on_backend(
 
     from qiskit_tdesign.circuits.workloads import as_workload
     from qiskit_tdesign.runs.experiments import Patch, Request
-    from qiskit_tdesign.runs.opening import Call, carry_out
+    from qiskit_tdesign.runs.finding import Call
+    from qiskit_tdesign.runs.opening import carry_out
 
     sources = {
-        f"{VALUE_PREFIX}{value!r}": point if isinstance(point, Ensemble) else as_workload(point)
+        f"{PART_PREFIX}{value!r}": point if isinstance(point, Ensemble) else as_workload(point)
         for value, point in points.items()
     }
 

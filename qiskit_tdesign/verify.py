@@ -17,8 +17,9 @@ from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.survey.result import Survey
 from qiskit_tdesign.results.sweep.result import Sweep
 from qiskit_tdesign.runs.experiments import Patch, Request
+from qiskit_tdesign.runs.finding import Call, reopen_run
 from qiskit_tdesign.runs.loop import Run
-from qiskit_tdesign.runs.opening import Call, carry_out, reopen_run
+from qiskit_tdesign.runs.opening import carry_out
 from qiskit_tdesign.seeding import Seed
 from qiskit_tdesign.storage import PathLike
 
@@ -84,7 +85,7 @@ def submit(
 ) -> Path:
     """Send circuits to an IBM device without waiting, and return the run directory for `collect`.
 
-    The arguments are those of `verify_design`. Any other backend runs the circuits at once.
+    The arguments are those of `verify_design`. On any other backend it waits for the counts.
     """
     options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout)
     analysis, workload = AnalysisOptions(alpha, tolerance, classifier), as_workload(circuits)

@@ -15,7 +15,8 @@ from qiskit_tdesign.circuits.workloads import as_workload
 from qiskit_tdesign.options import AnalysisOptions, RunOptions
 from qiskit_tdesign.runners.registry import runner_for
 from qiskit_tdesign.runs.experiments import Experiment, Patch, Request
-from qiskit_tdesign.runs.opening import Call, carry_out
+from qiskit_tdesign.runs.finding import Call
+from qiskit_tdesign.runs.opening import carry_out
 
 
 def run(backend, circuits, *, qubits=None, seed=1, **options):
@@ -29,7 +30,7 @@ def run_patches(backend, patches, **options):
         Patch(as_workload(circuits), qubits and tuple(qubits)) for circuits, qubits in patches
     ]
     call = Call(lambda seed, _: {"": Request(patches, seed)})
-    return carry_out(backend, call, RunOptions(**options), AnalysisOptions()).counts()[""]
+    return carry_out(backend, call, RunOptions(**options), AnalysisOptions()).counts()[0][""]
 
 
 def experiment(backend, circuits, qubits=None, **options):

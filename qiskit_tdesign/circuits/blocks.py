@@ -1,6 +1,5 @@
 """Circuits as they travel to a backend: gates, final measurements and angles held apart."""
 
-import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +7,16 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, qpy
-from qiskit.circuit import CircuitInstruction, Measure, ParameterVector, Reset
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
+from qiskit.circuit import (
+    CONTROL_FLOW_OP_NAMES,
+    CircuitInstruction,
+    Measure,
+    ParameterVector,
+    Reset,
+)
 from qiskit.circuit.classical import expr
+from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.converters import circuit_to_dag
 
 from qiskit_tdesign.arrays import Floats
@@ -19,6 +25,7 @@ from qiskit_tdesign.ensembles.sources import FINAL_REGISTER
 CHANNELS = frozenset({"kraus", "quantum_channel", "superop"})
 RESETS = frozenset({"reset", "initialize"})
 WAITS = ("barrier", "delay")
+_STANDARD = {*get_standard_gate_name_mapping(), *CONTROL_FLOW_OP_NAMES, "barrier"}
 
 # What one call to a simulator may hold, and about how many amplitudes it updates in two seconds.
 _CHUNK_GATES = 2**18
@@ -178,13 +185,6 @@ def chunks(rows: range, size: int) -> list[range]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def encode(circuits: Sequence[QuantumCircuit]) -> bytes:
-    """Return circuits as QPY."""
-    buffer = io.BytesIO()
-    qpy.dump(list(circuits), buffer)
-    return buffer.getvalue()
-
-
 @cache
 def kind_of(name: str) -> str:
     """Return an operation's name, with IBM's `measure_2`, `reset_2` and the like as plain ones."""
@@ -210,6 +210,11 @@ def names_in(circuit: QuantumCircuit) -> frozenset[str]:
     if circuit.has_control_flow_op():
         return frozenset(each.name for each in instructions(circuit))
     return frozenset(circuit.count_ops())
+
+
+def foreign_names(circuit: QuantumCircuit) -> frozenset[str]:
+    """Return the names of the operations that are not Qiskit's standard ones."""
+    return names_in(circuit) - _STANDARD
 
 
 def empty_like(circuit: QuantumCircuit, qubits: Any, registers: Sequence[Any]) -> QuantumCircuit:

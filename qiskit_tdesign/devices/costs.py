@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -12,7 +12,8 @@ from qiskit.circuit import Gate
 from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
-from qiskit_tdesign.circuits.blocks import Block, encode
+from qiskit_tdesign.circuits.blocks import Block
+from qiskit_tdesign.circuits.encoding import encode
 from qiskit_tdesign.errors import TDesignError
 
 # IBM's limits for one job, which serve for other providers too.
@@ -41,10 +42,7 @@ class Tariff:
         headroom: A job's time limit is at least its estimate times this. IBM's own quick formula
             is 1.36 times ours, and it charges the overhead again for each piece of a job.
         time_limit: The longest that a job may be given.
-        max_rows: The most circuits in one job, each mask of readout flips counted.
         twirls: How a row's shots are run: as so many random copies, of so many shots each.
-        size_growth: How many times larger the provider's client makes a circuit, in bytes.
-        operation_growth: Likewise in operations on one qubit, for each copy.
     """
 
     rep_delay: float = DEFAULT_REP_DELAY
@@ -52,10 +50,7 @@ class Tariff:
     idle_seconds: float = 0
     headroom: float = 1.5
     time_limit: int = MAX_JOB_SECONDS
-    max_rows: float = math.inf
     twirls: Callable[[int], tuple[int, int]] = lambda shots: (1, shots)
-    size_growth: float = 1
-    operation_growth: float = 1
 
     def executions(self, shots: int, masks: int) -> int:
         """Return the shots that are run of a circuit whose `shots` are shared between masks."""
@@ -64,6 +59,10 @@ class Tariff:
     def reserved(self, seconds: float) -> float:
         """Return how much of the budget a job of this estimate needs."""
         return seconds if self.headroom == 1 else math.ceil(self.headroom * seconds)
+
+    def total(self, jobs: Iterable[float]) -> int:
+        """Return the whole seconds of a run whose jobs take so long."""
+        return math.ceil(self.idle_seconds + sum(jobs))
 
 
 class Cost(NamedTuple):
@@ -84,6 +83,7 @@ class CostModel:
         seconds_per_shot: The delay between shots, and the circuit's duration.
         circuits_by_size: How many circuits one job can hold, by their bytes.
         operations: Those on the busiest qubit, in one copy of one row.
+        max_rows: The most circuits in one job, each mask counted.
     """
 
     tariff: Tariff
@@ -91,19 +91,25 @@ class CostModel:
     seconds_per_shot: float
     circuits_by_size: float
     operations: float
+    max_rows: float = math.inf
 
     @classmethod
     def of(
-        cls, blocks: Sequence[Block], masks: int, target: Target | None, tariff: Tariff
+        cls,
+        blocks: Sequence[Block],
+        masks: int,
+        target: Target | None,
+        tariff: Tariff,
+        growth: float = 1,
     ) -> "CostModel":
-        """Measure compiled circuits."""
+        """Measure compiled circuits, whose bytes the provider's client multiplies by `growth`."""
         circuits, rows = [block.circuit() for block in blocks], list(map(len, blocks))
-        size = len(encode(circuits)) * tariff.size_growth
+        size = len(encode(circuits)) * growth
         number = sum(rows) / masks
         template = size if len(blocks) == 1 and number > 1 else 0
         each = (size - template + sum(block.values.nbytes for block in blocks)) / number
         duration = fmean([shot_duration(circuit, target) for circuit in circuits], rows)
-        operations = fmean(list(map(busiest_qubit, circuits)), rows) * tariff.operation_growth
+        operations = fmean(list(map(busiest_qubit, circuits)), rows)
         by_size = (MAX_JOB_BYTES - template) / each
         return cls(tariff, masks, tariff.rep_delay + duration, by_size, operations)
 
@@ -120,7 +126,7 @@ class CostModel:
                 "shots do."
             )
         by_operations = MAX_OPERATIONS_PER_QUBIT / (self.masks * copies * self.operations)
-        by_rows = max(1, self.tariff.max_rows / self.masks)
+        by_rows = max(1, self.max_rows / self.masks)
         return max(0, int(min(most, by_operations, by_rows, self.circuits_by_size)))
 
     def cut(self, rows: range, shots: int) -> list[range]:
@@ -142,10 +148,9 @@ class CostModel:
     def cost(self, num_circuits: int, shots: int) -> Cost:
         """Return the estimate for a whole run."""
         jobs = [self.seconds(len(job), shots) for job in self.cut(range(num_circuits), shots)]
-        idle = self.tariff.idle_seconds
-        seconds, budget = idle + sum(jobs), idle + sum(map(self.tariff.reserved, jobs))
+        budget = self.tariff.total(map(self.tariff.reserved, jobs))
         executions = num_circuits * self.tariff.executions(shots, self.masks)
-        return Cost(math.ceil(seconds), math.ceil(budget), len(jobs), executions)
+        return Cost(self.tariff.total(jobs), budget, len(jobs), executions)
 
 
 def expected_fidelity(blocks: Sequence[Block], target: Target | None) -> float | None:

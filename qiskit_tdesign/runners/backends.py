@@ -1,8 +1,8 @@
 """Any BackendV2, asked only for counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -13,11 +13,11 @@ from qiskit_aer import AerSimulator
 
 from qiskit_tdesign.arrays import Bools
 from qiskit_tdesign.circuits.blocks import chunks
-from qiskit_tdesign.devices.costs import Tariff
+from qiskit_tdesign.devices.costs import CostModel
 from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.runners.base import Given, first_seed
 from qiskit_tdesign.runners.jobs import Job, NoCountsError
-from qiskit_tdesign.runners.provider import ProviderRunner, chosen_options, telling_options
+from qiskit_tdesign.runners.provider import ProviderRunner, chosen_options, is_seed, telling_options
 
 
 class BackendRunner(ProviderRunner):
@@ -31,7 +31,7 @@ class BackendRunner(ProviderRunner):
         self.chosen = chosen_options(backend) | dict(given.run_options)
         # A seed gives every circuit of a job one stream, and Aer's overlap even without one.
         named = [*self.chosen, *["seed_simulator"] * hasattr(backend.options, "seed_simulator")]
-        self.seed_names = {name for name in named if "seed" in name and "transpil" not in name}
+        self.seed_names = {name for name in named if is_seed(name)}
         seeds = chosen_options(given.sampler) | self.chosen
         self.seed = first_seed(*(seeds.get(name) for name in sorted(self.seed_names)))
         owners = (backend, getattr(backend, "provider", None))
@@ -40,24 +40,20 @@ class BackendRunner(ProviderRunner):
         )
         self.refetches = hasattr(self._archive, "retrieve_job")
 
-    @cached_property
-    def tariff(self) -> Tariff:
-        """As for any provider, within the backend's own limit on circuits."""
-        return (
-            replace(super().tariff, max_rows=self._most_rows or inf)
-            if self.paid
-            else super().tariff
-        )
-
-    @property
-    def _most_rows(self) -> int | None:
+    def most_rows(self, job: Job) -> int | None:
+        """Return how many circuits like a job's one call of `run` takes, if there is a limit."""
         return 1 if self.seed_names else self.backend.max_circuits
+
+    def estimate(self, job: Job) -> CostModel:
+        """Keep paid jobs to one call of `run`, so that each is on record before the next."""
+        model = super().estimate(job)
+        return replace(model, max_rows=self.most_rows(job) or inf) if self.paid else model
 
     def identity(self) -> Any:
         """Return the options that the user set."""
         return telling_options(self.chosen)
 
-    def start(self, job: Job) -> Iterator[Any]:
+    def pieces(self, job: Job) -> list[Callable[[], Any]]:
         """Send each row as a circuit of its own, with a seed of its own where there are seeds."""
         circuits = []
         for block in job.blocks:
@@ -65,10 +61,12 @@ class BackendRunner(ProviderRunner):
             circuits += [measured.assign_parameters(row) for row in block.values]
         for number, circuit in enumerate(circuits):
             circuit.name = f"circuit_{number}"
-        for rows in chunks(range(len(circuits)), self._most_rows or len(circuits)):
-            options = dict.fromkeys(self.seed_names, job.draw_seed() >> 31)
-            options |= {"shots": job.shots_per_row}
-            yield self.run(circuits[rows.start : rows.stop], {**self.given.run_options, **options})
+        calls: list[Callable[[], Any]] = []
+        for rows in chunks(range(len(circuits)), self.most_rows(job) or len(circuits)):
+            seeds = dict.fromkeys(self.seed_names, job.draw_seed() >> 31)
+            options = {**self.given.run_options, **seeds, "shots": job.shots_per_row}
+            calls.append(partial(self.run, circuits[rows.start : rows.stop], options))
+        return calls
 
     def run(self, circuits: list[QuantumCircuit], options: dict[str, Any]) -> Any:
         """Start one of the provider's jobs."""

@@ -22,7 +22,7 @@ IN_FLIGHT: dict[str, Any] = {}
 
 
 class VoidAttemptError(TDesignError):
-    """A sending cost nothing and gives nothing, so it is struck from the record."""
+    """A sending cost nothing and gives nothing, so it can be made again unasked."""
 
 
 class JobGoneError(NoCountsError):
@@ -42,12 +42,21 @@ class Given(NamedTuple):
 
 
 class Attempt(BaseModel):
-    """One sending of a job. Its time is written before the request leaves, and its id after."""
+    """One sending of a job.
+
+    Attributes:
+        tag: Its name among all sendings of all runs.
+        time: Written before the request leaves. 0 if it is certain that none is out.
+        job_id: Written once the provider has answered.
+        failure: Why the job ended without a result.
+        pieces: Of a job that goes in several, the ids of those taken before one was turned down.
+    """
 
     tag: str
     time: float = 0
     job_id: str | None = None
     failure: str | None = None
+    pieces: list[str] = []
 
 
 class Runner(ABC):
@@ -106,7 +115,7 @@ class Runner(ABC):
         return ""
 
     def find(self, attempt: Attempt) -> str | None:
-        """Return the id of an attempt's job, or None if it is certain that there is none."""
+        """Return the id of an attempt's job, or None if it is certain not to have arrived."""
         return attempt.job_id
 
     def ready(self, attempt: Attempt, *, patient: bool) -> bool:

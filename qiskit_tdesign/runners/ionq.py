@@ -8,6 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.runners.backends import BackendRunner
 from qiskit_tdesign.runners.base import Given
+from qiskit_tdesign.runners.jobs import Job
 from qiskit_tdesign.runners.samplers import copy_with
 
 # From this many shots on, IonQ's devices debias unless told not to.
@@ -35,16 +36,21 @@ class IonQRunner(BackendRunner):
             "recompiled": "gpi" not in self.backend.target,
         }
 
+    def most_rows(self, job: Job) -> int | None:
+        """Return 1 for circuits with resets or mid-circuit measurements, which go only singly."""
+        dynamic = job.monitored or any("reset" in block.operations for block in job.blocks)
+        return 1 if dynamic else super().most_rows(job)
+
     def run(self, circuits: list[QuantumCircuit], options: dict[str, Any]) -> Any:
         """Start a job. The seed of the simulator's noise is read from the backend alone."""
-        if (
-            not self.seed_names
-            or options.get("noise_model", self.chosen.get("noise_model")) == "ideal"
-        ):
-            return super().run(circuits, options)
-        reseeded = copy_with(self.backend, _options=copy.deepcopy(self.backend.options))
-        reseeded.set_options(sampler_seed=options["sampler_seed"])
-        return reseeded.run(circuits, **options)
+        backend = self.backend
+        if self.seed_names and (self.chosen | options).get("noise_model") != "ideal":
+            backend = copy_with(backend, _options=copy.deepcopy(backend.options))
+            backend.set_options(sampler_seed=options["sampler_seed"])
+        bare = len(circuits) == 1 and (
+            len(circuits[0].cregs) > 1 or "reset" in circuits[0].count_ops()
+        )
+        return backend.run(circuits[0] if bare else circuits, **options)
 
 
 def recognise(given: Given) -> IonQRunner | None:

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from math import inf
-from typing import TypeVar
+from socket import gaierror
+from typing import Any, TypeVar
 
 import tenacity
+from pydantic import ValidationError
+from qiskit.circuit import CircuitError
+from qiskit.transpiler import TranspilerError
 
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.progress import progress
@@ -12,6 +16,7 @@ from qiskit_tdesign.progress import progress
 FIRST_WAIT_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 30.0
 _TRIES = 5
+_OWN = (TranspilerError, CircuitError, ValidationError)
 
 Thing = TypeVar("Thing")
 
@@ -66,12 +71,22 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 
 def http_status(error: BaseException) -> int | None:
     """Return the status of the answer behind a client's error, if there was an answer."""
-    holders = (h for each in causes(error) for h in (each, getattr(each, "response", None)))
-    statuses = (getattr(holder, "status_code", None) for holder in holders)
-    return next((status for status in statuses if isinstance(status, int) and status > 0), None)
+    for each in causes(error):
+        answer: Any = getattr(each, "response", each)
+        boto = answer.get("ResponseMetadata", {}) if isinstance(answer, dict) else {}
+        status = getattr(answer, "status_code", None) or boto.get("HTTPStatusCode")
+        if isinstance(status, int) and status > 0:
+            return status
+    return None
 
 
-def was_turned_down(error: BaseException) -> bool:
-    """Whether the provider answered that it will not do what was asked, now or later."""
-    status = http_status(error) or 0
-    return 400 <= status < 500 and status not in (408, 429)
+def may_have_arrived(error: BaseException) -> bool:
+    """Whether a request that raised this may have been acted on all the same."""
+    if (status := http_status(error)) is not None:
+        return status >= 500 or status == 408
+    if any(isinstance(each, ConnectionRefusedError | gaierror) for each in causes(error)):
+        return False
+    # These are how a client refuses by itself. What went wrong on the way has some other cause.
+    return not all(
+        type(each) in (ValueError, TypeError) or isinstance(each, _OWN) for each in causes(error)
+    )

@@ -1,13 +1,12 @@
 """What other providers have in common: job objects, and no way to search for a job."""
 
+import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
-
-from qiskit.exceptions import QiskitError
 
 from qiskit_tdesign.arrays import Bools
 from qiskit_tdesign.devices.costs import Tariff
@@ -21,18 +20,18 @@ from qiskit_tdesign.runners.base import (
     VoidAttemptError,
 )
 from qiskit_tdesign.runners.jobs import Job, Tally
-from qiskit_tdesign.runners.patience import OutageError, causes, was_turned_down
+from qiskit_tdesign.runners.patience import OutageError, causes, http_status, may_have_arrived
 
-# Set anew for each job, whatever the user chose.
-_OURS = ("shots", "memory", "seed")
+# Options that we set for each job, or that say only how to wait for one.
+_IMMATERIAL = re.compile(r"(default_)?shots|memory|max_memory_mb|.*(timeout|poll_).*")
 
 
 class ProviderRunner(Runner):
     """Runs jobs through objects that have `job_id()`, `status()` and `result()`."""
 
     @abstractmethod
-    def start(self, job: Job) -> Iterable[Any]:
-        """Hand a job to the provider, and give its job object. Several may share the rows."""
+    def pieces(self, job: Job) -> Sequence[Callable[[], Any]]:
+        """Return the calls that hand a job to the provider, each of which gives a job object."""
 
     @abstractmethod
     def rows(self, job: Job, results: Sequence[Any]) -> Iterable[Bools]:
@@ -50,34 +49,31 @@ class ProviderRunner(Runner):
 
     def send(self, job: Job, attempt: Attempt) -> str:
         """Start the job, and hold on to its objects."""
-        handles: list[Any] = []
+        handles = IN_FLIGHT.pop(attempt.tag, None) or list(map(self.retrieve, attempt.pieces))
         try:
-            handles.extend(self.start(job))
+            for start in self.pieces(job)[len(handles) :]:
+                handles.append(start())
         except Exception as error:
-            unreached = any(isinstance(each, ConnectionRefusedError) for each in causes(error))
-            if not handles and (unreached or was_turned_down(error)):
-                raise VoidAttemptError(
-                    f"{self.device.name} did not take a job: {error}."
-                ) from error
-            if isinstance(error, QiskitError):
-                raise TDesignError(
-                    f"{self.device.name} could not run the circuits: {error}"
-                ) from error
-            raise
+            if self.paid and may_have_arrived(error):
+                error.add_note(f"{self.device.name} may have taken the job all the same.")
+                raise
+            IN_FLIGHT[attempt.tag], attempt.pieces = handles, [str(h.job_id()) for h in handles]
+            raise VoidAttemptError(f"{self.device.name} did not take a job ({error}).") from error
         IN_FLIGHT[attempt.tag] = handles
-        return self.find(attempt)
+        return " ".join(str(handle.job_id()) for handle in handles)
 
-    def find(self, attempt: Attempt) -> str:
+    def find(self, attempt: Attempt) -> str | None:
         """Return the ids of the job's objects, with spaces between."""
-        if attempt.tag in IN_FLIGHT:
-            return " ".join(str(handle.job_id()) for handle in IN_FLIGHT[attempt.tag])
-        if attempt.job_id is None:
+        held, known = IN_FLIGHT.get(attempt.tag), attempt.job_id or " ".join(attempt.pieces)
+        if attempt.time and held:
+            return " ".join(str(handle.job_id()) for handle in held)
+        if attempt.time and not attempt.job_id:
             raise JobGoneError(
                 f"the sending of their job was cut short, and {self.device.name} cannot be asked "
                 "whether it arrived"
             )
-        if not self.refetches:
-            raise JobGoneError(f"{self.device.name} cannot fetch job {attempt.job_id} again")
+        if known and not held and not self.refetches:
+            raise JobGoneError(f"{self.device.name} cannot fetch job {known} again")
         return attempt.job_id
 
     def ready(self, attempt: Attempt, *, patient: bool) -> bool:
@@ -92,7 +88,7 @@ class ProviderRunner(Runner):
 
     def _handles(self, attempt: Attempt) -> Any:
         if attempt.tag not in IN_FLIGHT:
-            IN_FLIGHT[attempt.tag] = list(map(self.retrieve, self.find(attempt).split(" ")))
+            IN_FLIGHT[attempt.tag] = list(map(self.retrieve, str(attempt.job_id).split()))
         return IN_FLIGHT[attempt.tag]
 
     @contextmanager
@@ -109,9 +105,12 @@ class ProviderRunner(Runner):
                 ) from error
             # A provider's words may quote the account, and these go into reports.
             job, kind = f"job {attempt.job_id}", type(error).__name__
-            if any(map(_failed, IN_FLIGHT.get(attempt.tag, ()))):
+            states = set(map(_state, IN_FLIGHT.get(attempt.tag, ())))
+            if states & {"ERROR", "CANCELLED"}:
                 raise JobFailedError(f"{job} failed or was cancelled ({kind})") from error
-            if any(isinstance(e, OSError) for e in causes(error)) and not was_turned_down(error):
+            status = http_status(error)
+            broken = any(isinstance(each, OSError) for each in causes(error))
+            if status not in (404, 410) and (status or broken or states - {"DONE"}):
                 raise OutageError(f"{self.device.name} did not answer ({kind}).") from error
             raise JobGoneError(f"{job} has no result to give ({kind})") from error
 
@@ -123,12 +122,17 @@ def chosen_options(owner: Any) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
+def is_seed(option: str) -> bool:
+    """Whether an option seeds a simulator's shots."""
+    return "seed" in option and "transpil" not in option
+
+
 def telling_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options that may bear on the counts."""
-    return {k: v for k, v in options.items() if not any(word in k.split("_") for word in _OURS)}
+    return {k: v for k, v in options.items() if not is_seed(k) and not _IMMATERIAL.fullmatch(k)}
 
 
-def _failed(handle: Any) -> bool:
+def _state(handle: Any) -> str:
     with suppress(Exception):
-        return str(handle.status()).endswith(("ERROR", "CANCELLED"))
-    return False
+        return str(handle.status()).rpartition(".")[2]
+    return "unknown"

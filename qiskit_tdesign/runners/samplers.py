@@ -1,7 +1,8 @@
 """Any V2 sampler, with a random stream for each circuit."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,9 @@ class SamplerRunner(ProviderRunner):
 
     def __init__(self, given: Given) -> None:
         sampler = self.sampler = given.sampler
-        inner: Any = getattr(sampler, "backend", None)
+        inner: Any = getattr(sampler, "backend", None) or getattr(sampler, "_backend", None)
         inner = inner() if callable(inner) else inner
-        self._behind = inner.name if isinstance(inner, BackendV2) else None
+        self._behind = inner if isinstance(inner, BackendV2) else None
         exact = isinstance(sampler, StatevectorSampler)
         target = inner.target if self._behind else None
         name = type(sampler).__name__
@@ -32,16 +33,17 @@ class SamplerRunner(ProviderRunner):
 
     def identity(self) -> Any:
         """Return the backend's name and the sampler's options, as far as it shows them."""
-        return self._behind, telling_options(chosen_options(self.sampler))
+        options = chosen_options(self._behind) | chosen_options(self.sampler)
+        return self._behind and self._behind.name, telling_options(options)
 
-    def start(self, job: Job) -> list[Any]:
+    def pieces(self, job: Job) -> list[Callable[[], Any]]:
         """Send each block as a PUB."""
         sampler, blocks = self.sampler, job.blocks
         if not self.paid:
             # A Generator, unlike an int, moves on from one circuit to the next.
             sampler = copy_with(sampler, _seed=np.random.default_rng(job.draw_seed()))
             blocks = [block.compact() for block in blocks]
-        return [sampler.run([block.pub() for block in blocks], shots=job.shots_per_row)]
+        return [partial(sampler.run, [block.pub() for block in blocks], shots=job.shots_per_row)]
 
     def rows(self, job: Job, results: Sequence[Any]) -> list[Bools]:
         """Read the shots, and refuse a sampler that we cannot reseed if they share a stream."""

@@ -1,10 +1,12 @@
 """Holding jobs to `max_qpu_seconds`: by their estimates first, then by their own time limits."""
 
-import math
 from collections.abc import Sequence
 
 from qiskit_tdesign.devices.costs import Tariff
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.runners.base import Runner
+from qiskit_tdesign.runs.store import Task
+from qiskit_tdesign.terminal import note
 
 
 def time_limits(estimates: Sequence[float], tariff: Tariff, budget: float) -> list[int]:
@@ -12,10 +14,10 @@ def time_limits(estimates: Sequence[float], tariff: Tariff, budget: float) -> li
     reserved = list(map(tariff.reserved, estimates))
     needed = tariff.idle_seconds + sum(reserved)
     if estimates and needed > budget:
-        seconds = math.ceil(tariff.idle_seconds + sum(estimates))
-        room = f", and needs {math.ceil(needed):,} s since a job that overruns gives nothing"
+        room = f", and needs {tariff.total(reserved):,} s since a job that overruns gives nothing"
+        room = room if tariff.headroom > 1 else ""
         raise TDesignError(
-            f"This would take about {seconds:,} s of QPU time{room * (tariff.headroom > 1)}: over "
+            f"This would take about {tariff.total(estimates):,} s of QPU time{room}: over "
             f"max_qpu_seconds={budget:g}. Nothing was submitted. Use fewer circuits or shots "
             "(`plan` says how few will do), or raise max_qpu_seconds."
         )
@@ -27,3 +29,24 @@ def time_limits(estimates: Sequence[float], tariff: Tariff, budget: float) -> li
         )
     shared = budget - tariff.idle_seconds
     return [int(min(tariff.time_limit, shared * each / sum(reserved))) for each in reserved]
+
+
+def limits_to_send(
+    runner: Runner, due: Sequence[Task], budget: float | None, *, may_raise: bool
+) -> dict[Task, int]:
+    """Return the time limits of the jobs that are to be sent, and say what they will cost.
+
+    They are those recorded, unless `budget` is less or `may_raise` them.
+    """
+    limits, estimates = [task.plan.time_limit for task in due], [task.plan.seconds for task in due]
+    if runner.paid and due:
+        tariff = runner.tariff
+        if budget is not None and (may_raise or max(sum(limits), sum(estimates)) > budget):
+            shares = time_limits(estimates, tariff, budget)
+            limits = shares if may_raise else list(map(min, shares, limits))
+        capped = tariff.headroom > 1 and not tariff.idle_seconds
+        most = f", and at most {sum(limits):,} s" if capped else ""
+        jobs = "1 job" if len(due) == 1 else f"{len(due)} jobs"
+        seconds = tariff.total(estimates)
+        note(f"Sending {jobs} to {runner.device.name}: about {seconds:,} s of QPU time{most}.")
+    return dict(zip(due, limits, strict=True))

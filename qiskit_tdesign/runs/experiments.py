@@ -11,7 +11,7 @@ import qiskit_aer
 
 from qiskit_tdesign.arrays import Ints
 from qiskit_tdesign.checks import MIN_SHOTS
-from qiskit_tdesign.circuits.blocks import Block, chunks, side_by_side
+from qiskit_tdesign.circuits.blocks import Block, side_by_side
 from qiskit_tdesign.circuits.flips import draw_flips, with_flips
 from qiskit_tdesign.circuits.workloads import Workload
 from qiskit_tdesign.devices.chains import Chain, dead_elements
@@ -55,7 +55,7 @@ class Experiment:
         self, runner: Runner, request: Request, options: RunOptions, chains: dict[int, Chain]
     ) -> None:
         """Choose the qubits. `chains` holds those chosen so far in this run, by their number."""
-        self.runner, self.options, self.seed = runner, options, request.seed
+        self.runner, self.request, self.options = runner, request, options
         self.workloads = [patch.workload for patch in request.patches]
         self.num_circuits = self.workloads[0].num_circuits
         if len(self.workloads) > 1 and any(workload.monitored for workload in self.workloads):
@@ -82,7 +82,7 @@ class Experiment:
         blocks, readouts = zip(
             *(self._compiled(at, rows, shortcuts) for at in patches), strict=True
         )
-        rng = np.random.default_rng(stream(self.seed, "shots", patch or 0, rows.start))
+        rng = np.random.default_rng(stream(self.request.seed, "shots", patch or 0, rows.start))
         return Job(side_by_side(blocks, self.options.masks), readouts, self.options.shots, rng)
 
     def estimates(self) -> list[float]:
@@ -92,11 +92,6 @@ class Experiment:
         return [
             model.seconds(len(cut), shots) for model in models for cut in model.cut(rows, shots)
         ]
-
-    def chunks(self, patch: int | None, rows: range) -> list[PlannedJob]:
-        """Cut circuits into what a simulator is to take at once."""
-        cuts = chunks(rows, self.runner.circuits_at_once(self.preview(patch)))
-        return [PlannedJob(start=cut.start, stop=cut.stop, patch=patch) for cut in cuts]
 
     def paid_jobs(self, patch: int | None, rows: range) -> Iterator[tuple[PlannedJob, Job]]:
         """Compile circuits into jobs within the provider's limits, one at a time."""
@@ -128,7 +123,7 @@ class Experiment:
                 **({} if sampler is None else {"sampler": type(sampler).__name__}),
                 "qubits": list(self.placements[patch].qubits),
                 "shots": self.options.shots,
-                "seed": self.seed,
+                "seed": self.request.seed,
                 "options": options,
                 "readout_symmetrized": self.options.masks > 1
                 or bool(options.get("twirl_measurements")),
@@ -151,7 +146,9 @@ class Experiment:
         qubits = np.repeat([block.measured for block in blocks], list(map(len, blocks)), axis=0)
         flips: Ints = np.zeros((len(rows), 1), np.int64)
         if self.options.symmetrize_readout:
-            rng = np.random.default_rng(stream(self.seed, "readout flips", patch, rows.start))
+            rng = np.random.default_rng(
+                stream(self.request.seed, "readout flips", patch, rows.start)
+            )
             flips = draw_flips(len(rows), workload.num_qubits, rng)
             blocks = with_flips(blocks, flips, self._compilers[patch].flip)
         return blocks, Readout(flips, qubits, partial(output_of, workload, rows))

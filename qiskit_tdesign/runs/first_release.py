@@ -22,7 +22,7 @@ def was_first_release_run(
     current = runner.options(options.shots) | {"symmetrize_readout": options.symmetrize_readout}
     then, now = (each.get("sampler_options", {}) for each in (dict(record), runner.settings))
     if (
-        "runner" in record.model_fields_set
+        record.backend_digest
         or (record.seed, len(record.patches)) != (request.seed, len(request.patches))
         or shown | current != current | shown
         or any(then[group] != now.get(group) for group in then.keys() - {"environment"})

@@ -15,14 +15,15 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Instruction, ParameterExpression
+from qiskit.circuit import Bit, ClassicalRegister, Instruction, ParameterExpression
+from qiskit.circuit.classical import expr
 
 from qiskit_tdesign.options import RunOptions
 from qiskit_tdesign.runners.base import Runner
 from qiskit_tdesign.runs.experiments import Request
 
-# Addresses, UUIDs, and the names that Qiskit numbers as it goes.
-_MADE_UP = re.compile(r"0x[0-9a-f]{6,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|circuit-\d+")
+# Addresses and UUIDs, in what objects print of themselves.
+_MADE_UP = re.compile(r"0x[0-9a-f]{6,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # Caches, and what differs from one process to the next.
 _INCIDENTAL = {"_definition", "_id", "_hash"}
 # Past this, an option is a client or the like, and no setting.
@@ -31,11 +32,17 @@ _MOST_LEVELS = 12
 
 def fingerprint(runner: Runner, request: Request, options: RunOptions) -> str:
     """Return the digest of a request."""
-    backend = runner.device.name, type(runner.given.sampler).__name__, _plain(runner.identity())
     patches = [
         (workload.digest(_outline), qubits and list(qubits)) for workload, qubits in request.patches
     ]
-    return digest((backend, patches, request.seed, options.shots, options.symmetrize_readout))
+    return digest(
+        (backend_digest(runner), patches, request.seed, options.shots, options.symmetrize_readout)
+    )
+
+
+def backend_digest(runner: Runner) -> str:
+    """Return the digest of a backend and its options."""
+    return digest((runner.device.name, _plain(runner.identity(), {})))
 
 
 def digest(value: object) -> str:
@@ -51,7 +58,7 @@ def _outline(circuit: QuantumCircuit) -> list[Any]:
             [places[bit] for bit in each.qubits + each.clbits],
             [each.name, each.label, *map(str, each.params)]
             if each.is_standard_gate()
-            else _plain(each.operation),
+            else _plain(each.operation, places),
         )
         for each in circuit.data
     ]
@@ -63,11 +70,11 @@ def definition_of(operation: Any, params: Iterable[Any]) -> QuantumCircuit | Non
     return getattr(operation, "definition", None) if angles else None
 
 
-def _plain(value: Any, levels: int = _MOST_LEVELS) -> Any:
+def _plain(value: Any, places: Mapping[Bit, int], levels: int = _MOST_LEVELS) -> Any:
     """Return everything that an object holds, so that no kind of setting can be overlooked."""
-    inner = partial(_plain, levels=levels - 1)
-    if isinstance(value, Real):
-        return float(value)
+    inner = partial(_plain, places=places, levels=levels - 1)
+    if isinstance(value, Real | str):
+        return value if isinstance(value, str) else float(value)
     if isinstance(value, QuantumCircuit):
         return _outline(value)
     if isinstance(value, np.ndarray) and value.dtype != object:
@@ -82,4 +89,17 @@ def _plain(value: Any, levels: int = _MOST_LEVELS) -> Any:
         return sorted(map(str, value)) if isinstance(value, Set) else list(map(inner, value))
     if getattr(value, "__dict__", None) and not isinstance(value, Enum | ParameterExpression):
         return type(value).__name__, inner(vars(value))
-    return _MADE_UP.sub("", repr(value))
+    return _printed(value, places)
+
+
+def _printed(value: Any, places: Mapping[Bit, int]) -> str:
+    """Return an object's repr without what Qiskit makes up, such as the names of bits."""
+    text = repr(value)
+    named = (
+        [each.var for each in expr.iter_vars(value)] if isinstance(value, expr.Expr) else [value]
+    )
+    for each in named:
+        if isinstance(each, Bit | ClassicalRegister):
+            bits = [each] if isinstance(each, Bit) else each
+            text = text.replace(repr(each), str([places.get(bit) for bit in bits]))
+    return _MADE_UP.sub("", text)

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from qiskit import qpy
 from qiskit.exceptions import QiskitError
 
-from qiskit_tdesign.circuits.blocks import Block, encode
+from qiskit_tdesign.circuits.blocks import Block
+from qiskit_tdesign.circuits.encoding import decode, encode
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.runners.jobs import Job, Readout
 from qiskit_tdesign.runs.layout import job_file
-from qiskit_tdesign.runs.records import RunRecord, damaged
+from qiskit_tdesign.runs.records import JOB_FORMAT, History, RunRecord, damaged, write_record
 from qiskit_tdesign.seeding import stream
 from qiskit_tdesign.storage import ARCHIVE_FAULTS, atomic_write, make_folder
 
@@ -35,6 +35,7 @@ def write_job(folder: Path, number: int, job: Job) -> None:
         np.savez(file, **arrays)
     with atomic_write(job_file(folder, number, ".qpy")) as file:
         file.write(encoded)
+    write_record(job_file(folder, number, ".json"), History(attempts=[]), JOB_FORMAT)
 
 
 def read_job(folder: Path, record: RunRecord, number: int) -> Job:
@@ -52,7 +53,7 @@ def read_job(folder: Path, record: RunRecord, number: int) -> Job:
         # QPY has no check of its own, and damage to it can be another valid circuit.
         if zlib.crc32(encoded := file.read_bytes()) != arrays["circuits_crc"]:
             raise damaged(file)
-        circuits = qpy.load(io.BytesIO(encoded))
+        circuits = decode(encoded)
     except ARCHIVE_FAULTS as error:
         raise damaged(file) from error
     except QiskitError as error:

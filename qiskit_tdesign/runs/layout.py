@@ -23,6 +23,9 @@ from qiskit_tdesign.storage import Format
 RUN_FORMAT = Format("run", 1)
 RUN_FILE, PARTS_FILE = "run.json", "sweep-run.json"
 SUBMITTED, REPORTED = ".submitted", ".reported"
+# A part's folder is named by this and a number.
+PART_PREFIX = "value_"
+PART_NAME = re.compile(rf"{PART_PREFIX}-?\d+(\.\d+)?(e[-+]\d+)?")
 DEFAULT_PARENT = Path("tdesign-runs")
 
 _MOST_RECORD_BYTES = 2**26
@@ -79,11 +82,14 @@ def check_vacant(folder: Path) -> None:
         raise TDesignError(f"Cannot use {folder}: {error.strerror}.") from error
     # Asked last, since another process may just have made a run here.
     for entry in () if holds(folder, RUN_FILE) or holds(folder, PARTS_FILE) else entries:
-        ours = entry.name == "jobs" and all(
-            re.fullmatch(r"\d{4,}\.(qpy|npz)|\..*", file.name) for file in entry.glob("*")
-        )
+        ours = entry.name == "jobs" and all(map(_is_unsent, entry.glob("*")))
         if not ours and not entry.name.startswith("."):
             raise TDesignError(
                 f"{folder} already holds other files, such as {entry.name}. Give run_dir a new or "
                 "empty folder."
             )
+
+
+def _is_unsent(file: Path) -> bool:
+    blank = file.suffix == ".json" and file.is_file() and b'"attempts": []' in file.read_bytes()
+    return blank or bool(re.fullmatch(r"\d{4,}\.(qpy|npz)|\..*", file.name))

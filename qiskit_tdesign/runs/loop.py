@@ -1,12 +1,12 @@
 """The one loop behind every run: settle what is in doubt, send what is missing, keep what comes."""
 
-import math
 import signal
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,10 +26,18 @@ from qiskit_tdesign.runners.base import (
 from qiskit_tdesign.runners.jobs import Job, NoCountsError
 from qiskit_tdesign.runners.patience import poll
 from qiskit_tdesign.runners.registry import reopener
-from qiskit_tdesign.runs.budgets import time_limits
+from qiskit_tdesign.runs.budgets import limits_to_send
 from qiskit_tdesign.runs.handover import carrying_on, collect_command, shareable
 from qiskit_tdesign.runs.store import Part, RunStore, Task
 from qiskit_tdesign.terminal import note
+
+
+class _State(Enum):
+    UNSENT = auto()
+    OUT = auto()  # With the provider, and still to be fetched.
+    LOST = auto()  # Failed or beyond reach, so sent again only if asked.
+    UNREADABLE = auto()  # With the provider, but not to be had in this call.
+    COLLECTED = auto()
 
 
 @dataclass(eq=False)
@@ -64,39 +72,48 @@ class Run:
         """
         if (runner := self.runner) is None:
             return
-        with carrying_on(self._way_on(runner)):
+        wanted = {_State.UNSENT: send, _State.LOST: resend}
+        with carrying_on(self._way_on()):
             with self.store.locked():
-                self.tasks = tasks = [task for task in self.tasks if not task.collected]
-                for task in tasks:
+                self.tasks = [task for task in self.tasks if not task.collected]
+                for task in self.tasks:
                     self._settle(runner, task)
                 if resend:  # To learn of failures since the last look.
-                    poll(tasks, partial(self._take, runner, patient=False), 0)
-                due = [
-                    t for t in tasks if (resend if self._is_lost(t) else send and not _is_sent(t))
-                ]
-                limits = _limits(runner, due, budget, may_raise)
-                circuits = sum(task.plan.stop - task.plan.start for task in tasks)
-                doing = "Sending circuits" if runner.refetches else "Running circuits"
-                with runner.sending(), progress(doing, circuits) as advance:
-                    for task in tasks:
-                        job = self._send(runner, task, limits[task]) if task in limits else None
-                        if not runner.refetches:  # So at most one job is ever at stake.
-                            poll([task], partial(self._take, runner, patient=True, job=job), None)
-                        advance(task.plan.stop - task.plan.start)
+                    poll(self.tasks, partial(self._take, runner, patient=False), 0)
+                due = [task for task in self.tasks if wanted.get(self._state(task))]
+                self._send_all(runner, limits_to_send(runner, due, budget, may_raise=may_raise))
             if runner.refetches and (wait or not runner.detaches):
-                poll(tasks, partial(self._take, runner, patient=timeout is None), timeout)
+                poll(self.tasks, partial(self._take, runner, patient=timeout is None), timeout)
 
-    def counts(self) -> dict[str, list[Counts]]:
-        """Return each part's counts so far, patch by patch, with the reason for any gap."""
-        found = {}
+    def counts(self) -> tuple[dict[str, list[Counts]], list[str]]:
+        """Return each part's counts so far, patch by patch, and notes on those that have none."""
+        found: dict[str, list[Counts]] = {}
+        absent = []
         for name, part in self.store.parts.items():
-            patches = range(len(part.record.patches))
-            found[name] = [part.counts(patch, self._notes(part, patch)) for patch in patches]
-        return found
+            for patch, about in enumerate(part.record.patches):
+                notes = self._notes(part, patch)
+                if counts := part.counts(patch, notes):
+                    found.setdefault(name, []).append(counts)
+                else:
+                    which = f"in {name}" if name else f"on qubits {about['qubits']}"
+                    absent.append(" ".join([f"No counts yet {which}.", *notes]))
+        if not found:
+            raise TDesignError(f"{shareable(self.store.path or Path())}: {absent[0]}")
+        return found, absent
+
+    def _state(self, task: Task) -> _State:
+        attempt, problem = task.latest, self._problems.get(task)
+        if task.collected:
+            return _State.COLLECTED
+        if attempt.failure or isinstance(problem, JobGoneError):
+            return _State.LOST
+        if attempt.job_id is None:
+            return _State.UNSENT
+        return _State.UNREADABLE if problem else _State.OUT
 
     def _settle(self, runner: Runner, task: Task) -> None:
         """Learn what became of the last sending, which may have stopped before it was recorded."""
-        if (attempt := task.latest) is None or attempt.failure:
+        if (attempt := task.latest).failure:
             return
         try:
             job_id = runner.find(attempt)
@@ -106,49 +123,48 @@ class Run:
         if job_id != attempt.job_id:
             task.record(attempt.model_copy(update={"job_id": job_id}))
 
-    def _is_lost(self, task: Task) -> bool:
-        failed = task.latest and task.latest.failure
-        return bool(failed) or isinstance(self._problems.get(task), JobGoneError)
+    def _send_all(self, runner: Runner, limits: Mapping[Task, int]) -> None:
+        circuits = sum(task.plan.stop - task.plan.start for task in self.tasks)
+        doing = "Sending circuits" if runner.refetches else "Running circuits"
+        with runner.sending(), progress(doing, circuits) as advance:
+            for task in self.tasks:
+                job = self._send(runner, task, limits[task]) if task in limits else None
+                if not runner.refetches:  # So at most one job is ever at stake.
+                    poll([task], partial(self._take, runner, patient=True, job=job), None)
+                advance(task.plan.stop - task.plan.start)
 
     def _send(self, runner: Runner, task: Task, time_limit: int) -> Job:
         """Put a sending on record before its request leaves, and its id as soon as there is one."""
         job = replace(task.load(), time_limit=time_limit)
         # An attempt that never arrived keeps its tag, in case it arrives after all.
-        again = task.latest is not None and not self._is_lost(task)
-        tag = f"td-{task.part.record.id}-{task.number}-{len(task.attempts) - again}"
-        attempt = Attempt(tag=tag, time=time.time())
+        attempt = task.another_attempt() if self._state(task) is _State.LOST else task.latest
         self._problems.pop(task, None)
-        IN_FLIGHT.pop(tag, None)
+        before, attempt.time = attempt.time, time.time()
         with _uninterrupted() if runner.paid else nullcontext():
             task.record(attempt)
             try:
                 attempt.job_id = runner.send(job, attempt)
             except VoidAttemptError:
-                task.record(attempt, withdrawn=not again)
+                task.record(attempt.model_copy(update={"time": before}))
                 raise
-            with carrying_on(f"Job {attempt.job_id} was sent." * runner.paid):
+            with carrying_on(f"Job {attempt.job_id} was sent."):
                 task.record(attempt)
         self._settle(runner, task)
         return job
 
     def _take(self, runner: Runner, task: Task, *, patient: bool, job: Job | None = None) -> bool:
         """Save a job's counts, or note why it has none. Return False while it is under way."""
-        attempt = task.latest
-        if (
-            attempt is None
-            or not _is_sent(task)
-            or attempt.failure
-            or task in self._problems
-            or task.collected
-        ):
+        if self._state(task) is not _State.OUT:
             return True
+        attempt = task.latest
         try:
             if not runner.ready(attempt, patient=patient):
                 return False
             job = job or _loaded(task)
             tallies = runner.fetch(job, attempt)
         except VoidAttemptError:
-            task.record(attempt, withdrawn=True)
+            IN_FLIGHT.pop(attempt.tag, None)
+            task.record(Attempt(tag=attempt.tag))
             raise
         except NoCountsError as error:
             self._problems[task] = error
@@ -168,42 +184,41 @@ class Run:
         return True
 
     def _notes(self, part: Part, patch: int) -> list[str]:
-        tasks = [task for task in self.tasks if task.part is part and task.number is not None]
-        tasks = [task for task in tasks if patch in task.patches and not task.collected]
-        notes = []
-        for task in tasks:
+        notes, lost = [], False
+        for task in self.tasks:
+            if (
+                task.part is not part
+                or task.number is None
+                or patch not in task.patches
+                or task.collected
+            ):
+                continue
             attempt, why = task.latest, "their job was never sent"
-            if attempt and (attempt.job_id or task in self._problems):
-                why = str(
-                    attempt.failure
-                    or self._problems.get(task)
-                    or f"job {attempt.job_id} has not finished"
-                )
-            rows = f"{task.plan.start:,} to {task.plan.stop - 1:,}"
-            notes.append(f"Circuits {rows} are missing: {why.rstrip('.')}.")
-        return (
-            [*notes, f"To finish: {self._command(any(map(self._is_lost, tasks)))}"] if notes else []
-        )
+            if attempt.job_id or attempt.time:
+                state = "has not finished" if self.runner else "has not been fetched"
+                why = f"job {attempt.job_id or attempt.tag} {state}"
+            why = str(attempt.failure or self._problems.get(task) or why).rstrip(".")
+            notes.append(
+                f"Circuits {task.plan.start:,} to {task.plan.stop - 1:,} are missing: {why}."
+            )
+            lost |= self._state(task) is _State.LOST
+        return [*notes, f"To finish: {self._command(resend=lost)}"] if notes else []
 
-    def _way_on(self, runner: Runner) -> str:
+    def _way_on(self) -> str:
         if self.store.path is None:
             return ""
-        if not runner.detaches:
-            where = shareable(self.store.path)
-            return f"Finished counts are kept. Repeating the call resumes it in {where}."
-        command = collect_command(self.store.path)
-        return f"Jobs already sent carry on, and finished counts are kept. To finish: {command}"
+        if self.runner and self.runner.detaches:
+            kept = "Jobs already sent carry on, and finished counts are kept."
+            return f"{kept} To finish: {self._command(resend=False)}"
+        where = shareable(self.store.path)
+        return f"Finished counts are kept. Repeating the call resumes it in {where}."
 
-    def _command(self, resend: bool) -> str:
-        folder, record = self.store.path or Path(), self.store.record
-        if reopener(record.runner):
-            return collect_command(folder) + " --resend-failed" * resend
+    def _command(self, *, resend: bool) -> str:
+        folder = self.store.path or Path()
+        if reopener(self.store.record.runner):
+            return collect_command(folder) + (" --resend-failed" if resend else "")
         again = ", resend_failed=True), which pays for any lost job again." if resend else ")"
         return f"collect({shareable(folder)!r}, backend=...{again}"
-
-
-def _is_sent(task: Task) -> bool:
-    return task.latest is not None and task.latest.job_id is not None
 
 
 def _loaded(task: Task) -> Job:
@@ -211,26 +226,6 @@ def _loaded(task: Task) -> Job:
         return task.load()
     except TDesignError as error:  # Damage to one job's files is no reason to leave the others.
         raise NoCountsError(str(error)) from error
-
-
-def _limits(
-    runner: Runner, due: Sequence[Task], budget: float | None, may_raise: bool
-) -> dict[Task, int]:
-    """Return the time limit of each job that is to be sent, and say what they will cost."""
-    limits, estimates = [task.plan.time_limit for task in due], [task.plan.seconds for task in due]
-    if runner.paid and due:
-        tariff = runner.tariff
-        if budget is not None and (may_raise or max(sum(limits), sum(estimates)) > budget):
-            shares = time_limits(estimates, tariff, budget)
-            limits = shares if may_raise else list(map(min, shares, limits))
-        most = f", and at most {sum(limits):,} s" * (
-            tariff.headroom > 1 and not tariff.idle_seconds
-        )
-        note(
-            f"Sending {len(due)} job{'s' * (len(due) > 1)} to {runner.device.name}: about "
-            f"{math.ceil(tariff.idle_seconds + sum(estimates)):,} s of QPU time{most}."
-        )
-    return dict(zip(due, limits, strict=True))
 
 
 @contextmanager

@@ -33,7 +33,8 @@ class RunRecord(BaseModel, extra="allow"):
     Attributes:
         id: Random; it tags the run's jobs.
         fingerprint: The digest of all that bears on the counts.
-        runner: The module that ran it. Release 0.1.0 recorded jobs on IBM's devices alone.
+        backend_digest: That of the backend and its options alone. Release 0.1.0 kept none.
+        runner: The module that ran it. That release recorded jobs on IBM's devices alone.
         patches: The metadata of each patch's counts.
         analysis: The caller's own options, for whoever collects.
         jobs: Empty unless the run is paid for.
@@ -41,6 +42,7 @@ class RunRecord(BaseModel, extra="allow"):
 
     id: str
     fingerprint: str
+    backend_digest: str = ""
     runner: str = "ibm"
     backend: str
     num_circuits: int

@@ -1,6 +1,7 @@
 """A run as it is kept: what was asked, what was sent, and the counts that have come back."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -86,12 +87,10 @@ class Part:
         stops = [0, *(start + len(piece) for start, piece in pieces.items())]
         return list(filter(None, map(range, stops, [*pieces, self.record.num_circuits])))
 
-    def counts(self, patch: int, notes: Sequence[str]) -> Counts:
-        """Return all that a patch has so far. `notes` say why anything is missing."""
+    def counts(self, patch: int, notes: Sequence[str]) -> Counts | None:
+        """Return all that a patch has so far, if anything. `notes` say why some is missing."""
         if not (pieces := self.pieces(patch)):
-            raise TDesignError(
-                f"No counts yet in {self.path and shareable(self.path)}. {' '.join(notes)}".strip()
-            )
+            return None
         counts, gaps = Counts.concatenate(list(pieces.values())), self.gaps(pieces)
         notes, selected = [*counts.provenance.notes, *notes], counts.provenance.post_selected
         if shots := counts.shots.tolist() if selected else []:
@@ -145,21 +144,31 @@ class Task:
     @property
     def attempts(self) -> list[Attempt]:
         """Each time that it was sent. Read afresh, since another process may add to them."""
-        if self._file and self._file.exists():
+        if self._file is None:
+            return self._attempts
+        if self._file.exists():
             return read_record(self._file, History, JOB_FORMAT).attempts
-        return [] if self._file else self._attempts
+        # A deleted history leaves the job in doubt. Release 0.1.0 wrote none until sending.
+        return [Attempt(tag=self._tag(0), time=1)] if self.part.record.backend_digest else []
 
     @property
-    def latest(self) -> Attempt | None:
-        """The last of them."""
-        return next(reversed(self.attempts), None)
+    def latest(self) -> Attempt:
+        """The last of them, or else the first that is to come."""
+        return next(reversed(self.attempts), Attempt(tag=self._tag(0)))
 
-    def record(self, attempt: Attempt, *, withdrawn: bool = False) -> None:
-        """Add an attempt to the history or bring it up to date, or else take it out again."""
-        by_tag = {each.tag: each for each in [*self.attempts, attempt]}
-        self._attempts = [each for each in by_tag.values() if each is not attempt or not withdrawn]
+    def another_attempt(self) -> Attempt:
+        """Return the attempt that would follow them."""
+        return Attempt(tag=self._tag(len(self.attempts)))
+
+    def record(self, attempt: Attempt) -> None:
+        """Add an attempt to the history, or bring it up to date."""
+        self._attempts = list({each.tag: each for each in [*self.attempts, attempt]}.values())
         if self._file:
             write_record(self._file, History(attempts=self._attempts), JOB_FORMAT)
+
+    def _tag(self, attempt: int) -> str:
+        job = f"{self.plan.patch}.{self.plan.start}" if self.number is None else self.number
+        return f"td-{self.part.record.id}-{job}-{attempt}"
 
     @property
     def _file(self) -> Path | None:
@@ -175,27 +184,25 @@ class RunStore:
     Attributes:
         parts: By the names of their folders. A run in one piece has one part, named "".
         seed: The seed that the parts came from, once there are any.
-        in_parts: Whether the parts have folders of their own, as a sweep's values do.
     """
 
     path: Path | None
     parts: dict[str, Part] = field(default_factory=dict)
     seed: int | None = None
-    in_parts: bool = False
 
     @classmethod
     def at(cls, path: Path) -> "RunStore":
         """Read whatever run a folder holds, which may be none."""
         names, seed = [""], None
-        if in_parts := holds(path, PARTS_FILE):
+        if holds(path, PARTS_FILE):
             seed = read_record(path / PARTS_FILE, PartsRecord, PARTS_FORMAT).seed
-            names = sorted(folder.name for folder in path.iterdir())
+            names = sorted(filter(layout.PART_NAME.fullmatch, os.listdir(path)))  # noqa: PTH208
         parts = {
             name: Part(path / name, read_record(path / name / RUN_FILE, RunRecord, RUN_FORMAT))
             for name in names
             if holds(path / name, RUN_FILE)
         }
-        return cls(path, parts, parts[""].record.seed if "" in parts else seed, in_parts)
+        return cls(path, parts, parts[""].record.seed if "" in parts else seed)
 
     @classmethod
     def defaults(cls, backend: str) -> Iterator["RunStore"]:
@@ -211,9 +218,21 @@ class RunStore:
         return [task for part in self.parts.values() for task in part.tasks()]
 
     @property
+    def in_parts(self) -> bool:
+        """Whether the parts have folders of their own, as a sweep's values do."""
+        return "" not in self.parts
+
+    @property
     def record(self) -> RunRecord:
         """The first part's record, for what all parts share."""
         return next(iter(self.parts.values())).record
+
+    @property
+    def chains(self) -> list[tuple[int, ...]]:
+        """The qubits of each patch of each part."""
+        return [
+            tuple(each["qubits"]) for part in self.parts.values() for each in part.record.patches
+        ]
 
     def hand_over(self) -> Path:
         """Return the folder, after which the same submission is a new one."""
@@ -225,7 +244,7 @@ class RunStore:
     @property
     def started(self) -> bool:
         """Whether anything has been sent or run."""
-        sent = any(task.latest for task in self.tasks())
+        sent = any(task.latest.time or task.latest.pieces for task in self.tasks())
         return sent or any(part.pieces(0) for part in self.parts.values())
 
     def is_open(self, *, reports: bool) -> bool:
@@ -236,11 +255,10 @@ class RunStore:
         unplanned = [part for part in self.parts.values() if not part.record.jobs]
         if any(part.gaps(part.pieces(len(part.record.patches) - 1)) for part in unplanned):
             return True
-        return any(reports or not (task.latest and task.latest.job_id) for task in self.tasks())
+        return any(reports or not task.latest.job_id for task in self.tasks())
 
     def begin(self, record: PartsRecord) -> None:
         """Make the folder that of a run in parts."""
-        self.in_parts = True
         if self.path:
             write_record(self.path / PARTS_FILE, record, PARTS_FORMAT)
 

@@ -19,10 +19,11 @@ class Cloud:
     Attributes:
         fates: For each coming job: "ok", "fails", "expires", or an error to raise once it is paid.
         refusals: For each coming job, None or an error to raise before it is paid.
+        outage: An error to raise at every question about a job.
     """
 
     def __init__(self):
-        self.jobs, self.paid, self.offline = {}, 0, False
+        self.jobs, self.paid, self.outage = {}, 0, None
         self.fates, self.refusals = deque(), deque()
         self.rng = np.random.default_rng(1)
 
@@ -47,8 +48,8 @@ class CloudJob(JobV1):
         raise NotImplementedError
 
     def status(self):
-        if self._cloud.offline:
-            raise ConnectionError("offline")
+        if self._cloud.outage:
+            raise self._cloud.outage
         if self._kept.queued:
             return JobStatus.QUEUED
         return JobStatus.ERROR if self._kept.fate == "fails" else JobStatus.DONE
@@ -78,6 +79,7 @@ class ForgetfulBackend(BackendV2):
         return Options(shots=100, cooling=None)
 
     def run(self, circuits, **options):
+        circuits = circuits if isinstance(circuits, list) else [circuits]
         assert len(circuits) <= (self.max_circuits or len(circuits))
         options = dict(self.options) | options
         results = [
@@ -129,8 +131,41 @@ class LikeIonQ(CloudBackend):
 
 
 class LikeBraket(CloudBackend):
+    _sets = SimpleNamespace(maximumExecutables=2, maximumTotalShots=10**5)
+    _device = SimpleNamespace(
+        properties=SimpleNamespace(action={"braket.ir.openqasm.program_set": _sets})
+    )
+
     def run(self, circuits, shots=None, verbatim=False, **options):
         return super().run(circuits, shots=shots, verbatim=verbatim, **options)
+
+
+class LikeAQT(ForgetfulBackend):
+    """It fetches only the jobs that were told to persist."""
+
+    workspace_id = "lab"
+
+    def get_scheduling_stage_plugin(self):
+        return "aqt"
+
+    def run(self, circuits, **options):
+        job = super().run(circuits, **options)
+        job.persist = lambda: vars(self.cloud.jobs[job.job_id()]).update(persisted=True)
+        return job
+
+    def restore_job(self, job_id):
+        assert self.cloud.jobs[job_id].persisted
+        return CloudJob(self.cloud, job_id)
+
+
+class HTTPError(Exception):
+    def __init__(self, status_code):
+        self.status_code = status_code
+
+
+class BotoError(Exception):
+    def __init__(self, status):
+        self.response = {"ResponseMetadata": {"HTTPStatusCode": status}}
 
 
 class CloudSampler(BaseSamplerV2):

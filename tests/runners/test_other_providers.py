@@ -1,19 +1,38 @@
 """Providers other than IBM have the same safeguards."""
 
+import shutil
 from pathlib import Path
+from socket import gaierror
 
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate, Parameter
+from qiskit.circuit.library import RXXGate
 from qiskit.primitives import BackendSamplerV2
+from qiskit.quantum_info import Operator
 from qiskit.transpiler import InstructionProperties
 
-from qiskit_tdesign import LRC, TDesignError, collect, plan, submit, survey, sweep, verify_design
+from qiskit_tdesign import (
+    LRC,
+    TDesignError,
+    collect,
+    load_counts,
+    plan,
+    submit,
+    survey,
+    sweep,
+    verify_design,
+)
+from qiskit_tdesign.circuits.encoding import decode, encode
 from qiskit_tdesign.runners.base import IN_FLIGHT
 from tests.runners.providers import (
+    BotoError,
     CloudBackend,
     CloudJob,
     CloudSampler,
     ForgetfulBackend,
+    HTTPError,
     LikeBraket,
     LikeIonQ,
     Mitigation,
@@ -84,19 +103,81 @@ def test_a_lost_answer_is_not_sent_again_and_a_refused_request_is():
     assert backend.cloud.paid == 600
 
 
-def test_jobs_queue_together_and_outlast_an_outage():
+@pytest.mark.parametrize(
+    "error", [ConnectionError(), HTTPError(503), HTTPError(401), BotoError(500), RuntimeError()]
+)
+def test_jobs_queue_together_and_outlast_an_outage(error):
     backend = CloudBackend()
-    backend.cloud.offline = True
+    backend.cloud.outage = error
     with pytest.raises(TDesignError, match="did not answer"):
         verify(backend, run_dir="run")
     assert backend.cloud.paid == 600
-    backend.cloud.offline, backend.cloud.jobs["job1"].queued = False, True
+    with pytest.raises(TDesignError, match="did not answer"):
+        collect("run", backend=backend, resend_failed=True)
+    backend.cloud.outage, backend.cloud.jobs["job1"].queued = None, True
     IN_FLIGHT.clear()
-    with pytest.raises(TDesignError, match="ran on cloudy"):
-        collect("run", backend=CloudBackend(name="another"))
+    for other in (CloudBackend(name="another"), CloudBackend(cooling="more")):
+        with pytest.raises(TDesignError, match="ran on cloudy"):
+            collect("run", backend=other)
     assert collect("run", backend=backend, timeout=0).metadata["missing_circuits"] == [[2, 4]]
     assert_drawn_from(collect("run", backend=backend).counts, REFERENCE)
     assert backend.cloud.paid == 600
+
+
+@pytest.mark.parametrize("error", [HTTPError(429), BotoError(400), gaierror(), ValueError("shots")])
+@pytest.mark.parametrize("kind", [CloudBackend, ForgetfulBackend])
+def test_a_refusal_between_a_circuits_two_halves_costs_nothing(kind, error):
+    backend = kind()
+    backend.max_circuits = 1
+    backend.cloud.refusals += [None, None, None, error]
+    with pytest.raises(TDesignError, match="did not take a job"):
+        verify(backend, symmetrize_readout=True)
+    if kind is CloudBackend:
+        IN_FLIGHT.clear()
+    assert_drawn_from(
+        verify_design(backend, SAMPLE, shots=100, symmetrize_readout=True).counts, REFERENCE
+    )
+    assert backend.cloud.paid == 600
+
+
+def test_a_job_whose_history_was_deleted_is_not_sent_again_unasked():
+    backend = CloudBackend()
+    verify(backend, run_dir="run")
+    for name in ("counts/000000002.json", "jobs/0001.json"):
+        Path("run", name).unlink()
+    assert collect("run", backend=backend).partial
+    assert backend.cloud.paid == 600
+
+
+def test_a_value_or_patch_without_counts_leaves_the_others():
+    backend, size = CloudBackend(), {"num_circuits": 2, "shots": 100}
+    backend.cloud.fates += ["ok", "fails", "ok", "fails"]
+    swept = sweep(LRC(2, 1), "depth", [1, 3, 5], backend=backend, run_dir="sweep", **size)
+    assert swept.values == (1, 5)
+    assert "No counts yet in value_3" in swept.conclusion
+    surveyed = survey(backend, LRC(2, 1), **size)
+    assert len(surveyed.reports) == 1
+    assert "No counts yet on qubits [0, 1]" in str(surveyed)
+    shutil.copytree("sweep/value_1", "sweep/value_1.bak")
+    assert collect("sweep", backend=backend, resend_failed=True).values == (1, 3, 5)
+    with pytest.raises(TDesignError, match="not to be pooled"):
+        load_counts("sweep")
+
+
+def test_a_vendors_gate_that_shares_a_name_with_qiskits_is_stored_whole():
+    class MSGate(Gate):
+        def __init__(self, angle):
+            super().__init__("ms", 2, [angle])
+
+        def _define(self):
+            self.definition = QuantumCircuit(2)
+            self.definition.rxx(self.params[0], 0, 1)
+
+    circuit = QuantumCircuit(2)
+    circuit.append(MSGate(Parameter("a")), [0, 1])
+    (stored,) = decode(encode([circuit]))
+    assert stored.data[0].name == "ms"
+    assert Operator(stored.assign_parameters([0.3])).equiv(Operator(RXXGate(0.3)))
 
 
 def test_a_submission_that_never_returned_is_resumed(monkeypatch):

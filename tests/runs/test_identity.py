@@ -3,10 +3,11 @@
 import subprocess
 import sys
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, ControlModifier, Parameter, PowerModifier
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import HamiltonianGate, RYGate, UCGate
@@ -25,7 +26,7 @@ from qiskit_tdesign.options import RunOptions
 from qiskit_tdesign.runners.registry import runner_for
 from qiskit_tdesign.runs.experiments import Patch, Request
 from qiskit_tdesign.runs.identity import fingerprint
-from tests.runners.providers import CloudBackend, LikeBraket
+from tests.runners.providers import CloudBackend, CloudSampler, LikeBraket
 from tests.support import line_chip, noisy_aer
 
 SAMPLE = LRC(2, 1).sample(4, seed=1)
@@ -45,7 +46,9 @@ def switched(circuit, n):
 
 def conditioned(circuit, n):
     circuit.measure(0, 0)
-    with circuit.if_test(expr.equal(circuit.cregs[0], n)):
+    circuit.add_register(unnamed := ClassicalRegister(2))
+    circuit.measure(1, unnamed[0])
+    with circuit.if_test(expr.equal(unnamed, n)), circuit.if_test((unnamed[0], 1)):
         circuit.x(1)
     circuit.measure_all()
 
@@ -99,6 +102,12 @@ def relaxing(n):
     return AerSimulator(noise_model=model)
 
 
+def sampler_on(n):
+    sampler = CloudSampler()
+    sampler._backend = CloudBackend(cooling=n)
+    return sampler
+
+
 def runtime(group, **options):
     return Sampler(line_chip(2), {group: options})
 
@@ -110,9 +119,13 @@ BACKENDS = {
     "a noise model": lambda n: noisy_aer(["cx"], n / 10),
     "relaxation in delays": relaxing,
     "a bond dimension": lambda n: AerSimulator(matrix_product_state_max_bond_dimension=n),
-    "decoupling": lambda n: runtime("dynamical_decoupling", sequence_type=["", "XX", "XY4"][n]),
+    "decoupling": lambda n: runtime(
+        "dynamical_decoupling", enable=True, sequence_type=["", "XX", "XY4"][n]
+    ),
     "twirling": lambda n: runtime("twirling", enable_gates=True, num_randomizations=n),
     "a provider's option": lambda n: CloudBackend(cooling=n),
+    "an option that is a UUID": lambda n: CloudBackend(cooling=str(UUID(int=n))),
+    "a sampler's hidden device": sampler_on,
     "a run option": lambda n: BackendSamplerV2(
         backend=LikeBraket(), options={"run_options": {"verbatim": n == 1}}
     ),
@@ -190,6 +203,12 @@ def test_a_recalibration_that_breaks_the_chosen_qubits_stops_no_resume(service, 
     call(backend)
     service.drain()
     assert sum(job.executions for job in service.charged) == paid
+
+
+def test_a_plain_sampler_and_its_backend_are_the_same_run(service):
+    submit(Sampler(service.backend()), SAMPLE)
+    verify_design(service.backend(), SAMPLE)
+    assert len(service.jobs) == 1
 
 
 def test_submit_returns_a_path_that_holds_in_any_folder(monkeypatch, tmp_path):

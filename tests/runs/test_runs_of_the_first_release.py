@@ -38,6 +38,10 @@ def test_on_another_providers_device():
     folder, backend = restore("provider"), CloudBackend()
     before = load_counts(folder)
     assert collect(folder).partial
+    backend.cloud.outage = ConnectionError()
+    with pytest.raises(TDesignError, match="did not answer"):
+        unfinished.provider(backend)
+    backend.cloud.outage = None
     counts = unfinished.provider(backend).counts
     assert backend.cloud.paid == 400
     assert np.array_equal(counts[:2], before)

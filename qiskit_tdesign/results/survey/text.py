@@ -3,7 +3,7 @@
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.report.text import PARTIAL_NOTE, interval, lay_out, summary_rows
 from qiskit_tdesign.results.survey.value import SurveyValue
-from qiskit_tdesign.terminal import table
+from qiskit_tdesign.terminal import printable, table
 
 _HEADINGS = ["rank", "qubits", "fidelity", "verdict", "up to noise", "suspect"]
 
@@ -29,7 +29,9 @@ def describe_data(survey: SurveyValue) -> str:
 
 def survey_notes(survey: SurveyValue) -> list[str]:
     """Return what a reader must know before using the ranking."""
-    return [PARTIAL_NOTE] if any(report.partial for report in survey.reports) else []
+    reports = survey.reports
+    shared = [n for n in survey.provenance.notes if all(n in r.provenance.notes for r in reports)]
+    return [PARTIAL_NOTE] * any(report.partial for report in reports) + list(map(printable, shared))
 
 
 def table_rows(survey: SurveyValue) -> list[list[str]]:

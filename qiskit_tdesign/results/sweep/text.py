@@ -38,7 +38,7 @@ def conclude(sweep: SweepValue) -> str:
         sentences.append(f"Up to noise, Haar-like {_extent(sweep, despite_noise)}.")
     if partial := [f"{value:g}" for value in sweep.values if sweep.at(value).partial]:
         sentences.append(f"Partial result: circuits are missing at {name} = {', '.join(partial)}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *map(printable, sweep.provenance.notes)])
 
 
 def tabulate(sweep: SweepValue) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, ControlledGate, Gate, ParameterExpression
+from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
 from qiskit.circuit.library import IGate
 from qiskit.transpiler import StagedPassManager, Target, generate_preset_pass_manager
 from qiskit_aer import AerSimulator
@@ -14,7 +15,7 @@ from qiskit_aer.library import SaveProbabilities
 from qiskit_aer.noise import NoiseModel
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.circuits.blocks import Block, instructions, plainly, rewrite
+from qiskit_tdesign.circuits.blocks import Block, foreign_names, instructions, plainly, rewrite
 from qiskit_tdesign.devices.noise import BEFORE_MEASURING, confusion, noisy_operations
 from qiskit_tdesign.errors import TDesignError, refusing
 
@@ -110,7 +111,10 @@ def unrolled(block: Block, method: str) -> Block:
     block = plainly(block)
     if not block.operations <= _operations(method):
         with refusing("Aer cannot run the circuits"):
-            body = _unroller(method).run(block.body)
+            # The transpiler would follow a vendor's rules for its gates, which lead nowhere here.
+            keys = SessionEquivalenceLibrary.keys()
+            ruled = foreign_names(block.body) & {key.name for key in keys}
+            body = _unroller(method).run(block.body.decompose(list(ruled)) if ruled else block.body)
         body.global_phase = 0
         block = block.with_body(body)
     if block.values.size and any(name.startswith(_CONTROLLED) for name in block.operations):

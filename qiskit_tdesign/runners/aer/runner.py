@@ -20,7 +20,7 @@ from qiskit_tdesign.readers.shots import outcome_table
 from qiskit_tdesign.runners.aer import exact, gpu
 from qiskit_tdesign.runners.aer.shots import take_shots
 from qiskit_tdesign.runners.base import Attempt, Given, Runner, first_seed
-from qiskit_tdesign.runners.ibm.options import RuntimeOptions, is_runtime_primitive
+from qiskit_tdesign.runners.ibm.options import RuntimeRunner, is_runtime_primitive
 from qiskit_tdesign.runners.jobs import Job, Tally
 from qiskit_tdesign.runners.provider import chosen_options, telling_options
 
@@ -77,7 +77,14 @@ class AerRunner(Runner):
             describe_model(device.noise_model),
             getattr(self._simulation, "layer_noise_model", None),
         )
-        return kept, noise, calibration(device.target), device.basis, device.coupling
+        return (
+            self.given.sampler is None,
+            kept,
+            noise,
+            calibration(device.target),
+            device.basis,
+            device.coupling,
+        )
 
     def circuits_at_once(self, job: Job) -> int:
         """Return a number that takes a few seconds by the method that these circuits need."""
@@ -154,7 +161,7 @@ class AerRunner(Runner):
         return self._checked[kind]
 
 
-class LocalModeRunner(RuntimeOptions, AerRunner):
+class LocalModeRunner(RuntimeRunner, AerRunner):
     """The Runtime's Sampler or Executor on a simulator, whose options act as on a device."""
 
 

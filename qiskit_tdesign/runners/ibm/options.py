@@ -6,14 +6,14 @@ import sys
 from functools import cached_property, partial
 from typing import Any
 
-from qiskit_tdesign.circuits.blocks import encode
+from qiskit_tdesign.circuits.encoding import encode
 from qiskit_tdesign.devices.costs import CostModel, Tariff, busiest_qubit
 from qiskit_tdesign.errors import TDesignError, refusing
 from qiskit_tdesign.runners.base import Runner
 from qiskit_tdesign.runners.jobs import Job
 
 
-class RuntimeOptions(Runner):
+class RuntimeRunner(Runner):
     """What the Runtime's options mean for a run's record and cost, on a device or in local mode."""
 
     @property
@@ -31,8 +31,10 @@ class RuntimeOptions(Runner):
         }
 
     def identity(self) -> Any:
-        """Add all of them but the jobs' tags and privacy."""
-        return super().identity(), self.pinned | {"environment": None}
+        """Add the details of twirling and decoupling, where those are on."""
+        groups = (self.pinned[name] for name in ("twirling", "dynamical_decoupling"))
+        active = [each for each in groups if any(v for k, v in each.items() if "enable" in k)]
+        return super().identity(), active, self.pinned["execution"]
 
     @cached_property
     def tariff(self) -> Tariff:
@@ -58,12 +60,10 @@ class RuntimeOptions(Runner):
                 0
             ].items
         recipe = samplex_to_json(item.samplex) if hasattr(item, "samplex") else ""
-        tariff = dataclasses.replace(
-            self.tariff,
-            size_growth=(len(encode([item.circuit])) + len(recipe)) / len(encode([pub[0]])),
-            operation_growth=busiest_qubit(item.circuit) / busiest_qubit(pub[0]),
-        )
-        return CostModel.of(job.blocks, job.masks, self.device.target, tariff)
+        growth = (len(encode([item.circuit])) + len(recipe)) / len(encode([pub[0]]))
+        model = CostModel.of(job.blocks, job.masks, self.device.target, self.tariff, growth)
+        dressing = busiest_qubit(item.circuit) / busiest_qubit(pub[0])
+        return dataclasses.replace(model, operations=model.operations * dressing)
 
 
 def is_runtime(thing: object, name: str, package: str = "") -> bool:

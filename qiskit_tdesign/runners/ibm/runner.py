@@ -19,7 +19,7 @@ from qiskit_tdesign.devices.costs import Tariff
 from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.runners.base import IN_FLIGHT, Attempt, Given, JobGoneError, VoidAttemptError
-from qiskit_tdesign.runners.ibm.options import RuntimeOptions, options_for
+from qiskit_tdesign.runners.ibm.options import RuntimeRunner, options_for
 from qiskit_tdesign.runners.ibm.service import (
     NEEDS_RUN_DIRECTORY,
     SERVICE_ERRORS,
@@ -29,7 +29,7 @@ from qiskit_tdesign.runners.ibm.service import (
     result_of,
 )
 from qiskit_tdesign.runners.jobs import Job, Tally, sampled_rows
-from qiskit_tdesign.runners.patience import causes, patiently, was_turned_down
+from qiskit_tdesign.runners.patience import causes, http_status, may_have_arrived, patiently
 
 # How long a job that the service accepted may take to show in its list.
 SETTLE_SECONDS = 30.0
@@ -51,7 +51,7 @@ class _SendAgainError(TDesignError):
     """The service does not have the job, and may well take it at another try."""
 
 
-class IBMRunner(RuntimeOptions):
+class IBMRunner(RuntimeRunner):
     """Sends jobs through the client's Sampler, in Batches that outlast them."""
 
     refetches = detaches = side_by_side = True
@@ -104,6 +104,8 @@ class IBMRunner(RuntimeOptions):
 
     def find(self, attempt: Attempt) -> str | None:
         """Look for the job by its tag, with patience if it may still be arriving."""
+        if not attempt.time:
+            return None
         recent = time.time() < attempt.time + _SENDINGS * (_REQUEST_SECONDS + SETTLE_SECONDS)
         return self._locate(attempt.tag, attempt.job_id, wait=recent and not attempt.job_id)
 
@@ -130,7 +132,7 @@ class IBMRunner(RuntimeOptions):
             ).job_id()
         except Exception as error:
             left = any(isinstance(e, OSError) or hasattr(e, "status_code") for e in causes(error))
-            in_doubt = left and not was_turned_down(error)
+            in_doubt = left and (may_have_arrived(error) or http_status(error) == 429)
             if found := self._locate(tag, wait=in_doubt):
                 return found
             if closed := not in_doubt and "closed" in reason(error).lower():
