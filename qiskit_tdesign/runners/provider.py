@@ -57,8 +57,9 @@ class ProviderRunner(Runner):
             if self.paid and may_have_arrived(error):
                 error.add_note(f"{self.device.name} may have taken the job all the same.")
                 raise
+            why = getattr(error, "message", error)
             IN_FLIGHT[attempt.tag], attempt.pieces = handles, [str(h.job_id()) for h in handles]
-            raise VoidAttemptError(f"{self.device.name} did not take a job ({error}).") from error
+            raise VoidAttemptError(f"{self.device.name} did not take a job ({why}).") from error
         IN_FLIGHT[attempt.tag] = handles
         return " ".join(str(handle.job_id()) for handle in handles)
 
