@@ -5,7 +5,6 @@ from math import inf
 from socket import gaierror
 from typing import Any, TypeVar
 
-import tenacity
 from pydantic import ValidationError
 from qiskit.circuit import CircuitError
 from qiskit.transpiler import TranspilerError
@@ -27,6 +26,8 @@ class OutageError(TDesignError):
 
 def patiently(request: Callable[[], Thing]) -> Thing:
     """Make a request, and repeat it for about a minute while it meets an outage."""
+    import tenacity  # Loads asyncio, which a simulated run does without.
+
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(OutageError),
         stop=tenacity.stop_after_attempt(_TRIES),
@@ -37,6 +38,8 @@ def patiently(request: Callable[[], Thing]) -> Thing:
 
 def poll(jobs: Iterable[Thing], take: Callable[[Thing], bool], timeout: float | None) -> None:
     """Offer each job to `take` until it says that it is done with it, or time is up."""
+    import tenacity
+
     waiting, limit = list(jobs), inf if timeout is None else timeout
 
     def look() -> bool:

@@ -129,8 +129,10 @@ class Run:
         with runner.sending(), progress(doing, circuits) as advance:
             for task in self.tasks:
                 job = self._send(runner, task, limits[task]) if task in limits else None
-                if not runner.refetches:  # So at most one job is ever at stake.
-                    poll([task], partial(self._take, runner, patient=True, job=job), None)
+                take = partial(self._take, runner, patient=True, job=job)
+                # Waited for, so that at most one job is ever at stake. Only providers have outages.
+                if not runner.refetches and (runner.paid or not take(task)):
+                    poll([task], take, None)
                 advance(task.plan.stop - task.plan.start)
 
     def _send(self, runner: Runner, task: Task, time_limit: int) -> Job:
