@@ -11,6 +11,24 @@ def haar(rng, num_qubits, num_circuits):
     return rng.dirichlet(np.ones(2**num_qubits), num_circuits)
 
 
+def real_states(rng, num_qubits, num_circuits):
+    """Return the output probabilities of random real-valued states."""
+    return rng.dirichlet(np.full(2**num_qubits, 0.5), num_circuits)
+
+
+def in_sectors(rng, num_circuits, sectors):
+    """Return the probabilities of Haar-random states, each on one of these sets of outcomes."""
+    sectors = np.atleast_2d(sectors)
+    allowed = sectors[rng.integers(len(sectors), size=num_circuits)]
+    weights = allowed * rng.exponential(size=allowed.shape)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def marginal(probabilities, num_qubits):
+    """Sum over all but the lowest qubits."""
+    return probabilities.reshape(len(probabilities), -1, 2**num_qubits).sum(axis=1)
+
+
 def product_states(rng, num_qubits, num_circuits):
     """Return the probabilities of a Haar-random state on each qubit apart."""
     probabilities = np.ones((num_circuits, 1))
@@ -49,6 +67,20 @@ def misread(probabilities, zero_as_one, one_as_zero, qubits=None):
     for qubit in range(dim.bit_length() - 1) if qubits is None else qubits:
         probabilities = confusion @ probabilities.reshape(num_circuits, -1, 2, 2**qubit)
     return probabilities.reshape(num_circuits, dim)
+
+
+def noisy(rng, probabilities, fidelity, most_misread=0.04):
+    """Apply white noise, and a random readout error in each direction on each qubit."""
+    probabilities = white_noise(probabilities, fidelity)
+    for qubit in range(probabilities.shape[1].bit_length() - 1):
+        probabilities = misread(probabilities, *rng.uniform(0, most_misread, 2), [qubit])
+    return probabilities
+
+
+def from_one_stream(rng, probabilities, shots):
+    """Return counts drawn with the same random numbers for every circuit."""
+    numbers = np.sort(rng.random(shots))
+    return Counts(np.diff(np.searchsorted(numbers, probabilities.cumsum(axis=1)), prepend=0))
 
 
 def measure(rng, probabilities, shots, **extras):

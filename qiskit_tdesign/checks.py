@@ -6,6 +6,8 @@ from qiskit_tdesign.errors import TDesignError
 
 MIN_QUBITS = 2
 MAX_QUBITS = 14
+# Measured or not.
+MAX_TOTAL_QUBITS = 4096
 # An unbiased fourth moment takes four shots of one circuit.
 MIN_SHOTS = 4
 MAX_SHOTS = 10**9

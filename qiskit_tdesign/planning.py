@@ -15,6 +15,7 @@ from qiskit_tdesign.checks import (
     real_number,
 )
 from qiskit_tdesign.circuits.workloads import Circuits, as_workload
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.devices.costs import MAX_EXECUTIONS, CostModel, expected_fidelity
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
@@ -23,7 +24,7 @@ from qiskit_tdesign.results.plan import Plan
 from qiskit_tdesign.runners.registry import runner_for
 from qiskit_tdesign.runs.experiments import Experiment, Patch, Request
 from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
-from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_to_resolve_kurtosis
+from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_to_follow
 
 _DEFAULT_TOLERANCE = 0.2
 _EXAMPLE_CIRCUITS = 8
@@ -86,8 +87,8 @@ def plan(
             "Cannot plan circuits with mid-circuit measurements, because the shots that survive "
             "post-selection are not known in advance. Plan the circuits without them."
         )
-    experiment.inspect()
     width = workload.num_qubits
+    total = max(width, Provenance.of(experiment.inspect()[0]).total_entangled_qubits)
     fidelity = (
         expected_fidelity(experiment.preview().blocks, runner.device.target)
         if fidelity is None
@@ -97,13 +98,13 @@ def plan(
     def circuits_needed(shots: int) -> int:
         needed = []
         if tolerance is not None:
-            levels = {"alpha": alpha, "tolerance": tolerance}
+            levels: dict[str, Any] = {"alpha": alpha, "tolerance": tolerance, "total_qubits": total}
             needed.append(circuits_to_resolve(width, shots, **levels)[-1])
             if fidelity is not None and fidelity < 1:
-                needed.append(circuits_to_resolve_kurtosis(width, shots, fidelity, **levels))
+                needed.append(circuits_to_follow(width, shots, fidelity, **levels))
         if fidelity_loss is not None:
             left = 1 - fidelity_loss
-            needed.append(circuits_to_detect(width, shots, left, alpha=alpha, power=power))
+            needed.append(circuits_to_detect(width, total, shots, left, alpha=alpha, power=power))
         return max(needed)
 
     model = runner.estimate(experiment.preview())

@@ -39,10 +39,10 @@ class Format:
         """Refuse a record of another kind or of a version that this release cannot read."""
         if not self.names(record):
             raise TDesignError(f"{source} is not in qiskit-tdesign's {self.kind} format.")
-        if record.get("version") != self.version:
+        if record.get("version") not in range(1, self.version + 1):
             raise TDesignError(
                 f"{source} has {self.kind} format version {record.get('version')!r}, and this "
-                f"release reads version {self.version}. Upgrade qiskit-tdesign."
+                f"release reads up to version {self.version}. Upgrade qiskit-tdesign."
             )
 
 

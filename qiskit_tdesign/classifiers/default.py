@@ -13,6 +13,7 @@ from qiskit_tdesign.classifiers.base import Classification, Classifier
 from qiskit_tdesign.classifiers.default_inputs import Inputs, gaussian_accuracy, network_inputs
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.tests.evidence import Evidence
+from qiskit_tdesign.statistics.tests.lumps import Lumps
 from qiskit_tdesign.storage import Format, PathLike, atomic_write
 
 DEFAULT_FORMAT = Format("default-classifier", 1)
@@ -38,9 +39,14 @@ class DefaultClassifier(Classifier):
 
     def classify(self, counts: Counts, evidence: Evidence) -> Classification:
         """Classify counts by the evidence found in them."""
-        p_rc = expit(self.log_odds(network_inputs(counts, evidence)))
-        accuracy = gaussian_accuracy(evidence.histogram.signal)
-        return Classification(float(p_rc.mean()), float(p_rc.std()), accuracy)
+        return self.answer(network_inputs(counts, evidence), evidence.lumps)
+
+    def answer(self, inputs: Inputs, lumps: Lumps) -> Classification:
+        """Classify one example, whose inputs came from these lumps."""
+        p_rc = expit(self.log_odds(inputs))
+        return Classification(
+            float(p_rc.mean()), float(p_rc.std()), gaussian_accuracy(lumps.signal)
+        )
 
     def log_odds(self, inputs: Inputs) -> Floats:
         """Return each network's log odds of RC, in the shape (networks, examples)."""
@@ -68,9 +74,9 @@ class DefaultClassifier(Classifier):
 
 
 @cache
-def load_default() -> DefaultClassifier:
-    """Return the classifier that ships with the package."""
-    path = files("qiskit_tdesign_pretrained") / "default.npz"
+def load_default(name: str = "default") -> DefaultClassifier:
+    """Return a classifier that ships with the package: "default" or "up-to-noise"."""
+    path = files("qiskit_tdesign_pretrained") / f"{name}.npz"
     with path.open("rb") as file, np.load(file) as saved:
         weights = dict(saved)
     DEFAULT_FORMAT.check({key: weights.pop(key).item() for key in DEFAULT_FORMAT.header}, path)

@@ -4,13 +4,17 @@ Every input of evidence rises with the evidence against Haar, and the networks c
 any of them. The context says only what the budget is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.statistics.diagnosis.case import Case
+from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.evidence import Evidence
+from qiskit_tdesign.statistics.tests.lumps import Lumps
+from qiskit_tdesign.statistics.tests.shape import Shape
 
 _SEPARATE_MODES = 8
 _ACCURACY_POINTS = 128
@@ -35,22 +39,44 @@ class Inputs:
     context: Floats
     floor: Floats
 
+    def with_floor(self, p_value: float) -> "Inputs":
+        """Return these inputs with the floor that a p-value gives."""
+        return replace(self, floor=floor_of(p_value))
+
+
+def floor_of(p_value: float) -> Floats:
+    """Return the log odds that a p-value gives alone."""
+    return np.array([2 * np.log(_EVEN_ODDS_P_VALUE / max(p_value, _SMALLEST_P))])
+
 
 def network_inputs(counts: Counts, evidence: Evidence) -> Inputs:
-    """Return the inputs for one set of counts."""
-    histogram = evidence.histogram
-    weights, penalty = histogram.mode_weights, np.log1p(histogram.signal).sum()
-    log_ratio = (histogram.lumpiness - penalty) / 2
-    squares = np.pad(weights * histogram.scores**2, (0, _SEPARATE_MODES))
+    """Return the inputs for one set of counts, under the exact Haar law."""
+    faded = haar.dimension(counts.total_qubits)
+    return _inputs(counts, evidence.lumps, faded, evidence.order_p_values).with_floor(
+        evidence.p_value
+    )
+
+
+def inputs_up_to_noise(case: Case, shape: Shape) -> Inputs:
+    """Return the inputs that noise leaves: the rescaled histogram's lumps, with no floor."""
+    faded = 1 / float(case.scales.smoothed.mean())
+    return _inputs(case.counts, shape.lumps, faded, np.ones(haar.MAX_ORDER))
+
+
+def _inputs(counts: Counts, lumps: Lumps, faded: float, order_p_values: Floats) -> Inputs:
+    """`faded` is one over the variance of z: the dimension, or more under noise."""
+    weights, penalty = lumps.mode_weights, np.log1p(lumps.signal).sum()
+    log_ratio = (lumps.lumpiness - penalty) / 2
+    squares = np.pad(weights * lumps.scores**2, (0, _SEPARATE_MODES))
     modes = [*squares[:_SEPARATE_MODES], squares[_SEPARATE_MODES:].sum()]
-    surprise = -np.log(np.maximum(evidence.order_p_values, _SMALLEST_P))
-    dim = 2**counts.num_qubits
+    surprise = -np.log(np.maximum(order_p_values, _SMALLEST_P))
+    dim = haar.dimension(counts.total_qubits)
     context = [
         (4 / dim) ** 0.25,
         4 / dim,
         1 / np.sqrt(len(counts)),
         np.tanh(np.log(len(counts) / dim) / 4),
-        np.mean(counts.shots / (counts.shots + dim)),
+        np.mean(counts.shots / (counts.shots + float(faded))),
         weights.max(),
         np.tanh(weights.sum() / 10),
         np.tanh(penalty / 30),
@@ -58,7 +84,7 @@ def network_inputs(counts: Counts, evidence: Evidence) -> Inputs:
     return Inputs(
         evidence=np.array([log_ratio, *np.arcsinh([log_ratio, *modes, *surprise])]),
         context=np.array(context),
-        floor=np.array([2 * np.log(_EVEN_ODDS_P_VALUE / max(evidence.p_value, _SMALLEST_P))]),
+        floor=floor_of(1.0),
     )
 
 

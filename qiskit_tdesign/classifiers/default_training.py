@@ -94,9 +94,10 @@ def main(
     budgets: int = 6000,
     epochs: int = 60,
     seed: int = 2205,
+    noisy: Annotated[bool, typer.Option(help="Train the networks up to noise.")] = False,
 ) -> None:
     """Simulate RC and Haar examples, and train the ten default networks on them."""
-    examples = make_examples(folder, budgets, seed)
+    examples = make_examples(folder, budgets, seed, noisy=noisy)
     rng = np.random.default_rng(stream(seed, "default networks"))
     export([train_network(examples, rng, epochs) for _ in range(_NUM_NETWORKS)]).save(output)
 

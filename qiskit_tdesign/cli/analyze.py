@@ -16,6 +16,10 @@ def analyze(
     qubits: Annotated[
         int | None, typer.Option(metavar="N", help="The width, where the files do not say it.")
     ] = None,
+    total_qubits: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="All entangled qubits, if only some were measured."),
+    ] = None,
     register: Annotated[
         str | None,
         typer.Option(metavar="NAME", help='The final measurement: "meas", "a,b" or "c[0:5]".'),
@@ -39,6 +43,7 @@ def analyze(
     tolerance: options.Tolerance = 0.2,
     classifier: options.ClassifierName = "default",
     require_order: options.RequireOrder = None,
+    up_to_noise: options.UpToNoise = False,
     outputs: options.Outputs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -57,6 +62,7 @@ def analyze(
         paths,
         circuits=load_circuits(circuits) if circuits else None,
         num_qubits=qubits,
+        total_qubits=total_qubits,
         register=register,
         bit_order=bit_order,
         postselect=postselect,
@@ -65,4 +71,4 @@ def analyze(
         classifier=classifier,
     )
     show(report, as_json=as_json, outputs=outputs)
-    require(report, require_order)
+    require(report, require_order, up_to_noise=up_to_noise)

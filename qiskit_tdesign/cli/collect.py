@@ -45,6 +45,7 @@ def collect(
         str | None, typer.Option(metavar="PATH", help="As for analyze.  [default: as submitted]")
     ] = None,
     require_order: options.RequireOrder = None,
+    up_to_noise: options.UpToNoise = False,
     outputs: options.Outputs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -75,6 +76,6 @@ def collect(
     )
     show_run(report, as_json=as_json, outputs=outputs)
     if isinstance(report, Report):
-        require(report, require_order)
+        require(report, require_order, up_to_noise=up_to_noise)
     elif require_order is not None:
         raise TDesignError("--require-order is for one report, and this run has several.")

@@ -91,6 +91,9 @@ RequireOrder = Annotated[
         "--require-order", metavar="T", min=1, max=4, help="Exit with 1 unless order T is met."
     ),
 ]
+UpToNoise = Annotated[
+    bool, _option("--up-to-noise", help="Ask --require-order of the answer up to noise.")
+]
 
 
 def make_ensemble(name: str | None, qubits: int | None, **fields: object) -> "Ensemble":

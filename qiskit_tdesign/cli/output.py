@@ -72,10 +72,11 @@ def show_run(
         show(result, as_json=as_json, outputs=outputs)
 
 
-def require(report: "Report", order: int | None) -> None:
+def require(report: "Report", order: int | None, *, up_to_noise: bool) -> None:
     """Exit with status 1 unless the report meets --require-order."""
-    if order is not None and not report.meets_order(order):
-        note(f"Order {order} is not met.")
+    if order is not None and not report.meets_order(order, up_to_noise=up_to_noise):
+        hint = " It is met with --up-to-noise." * report.meets_order(order, up_to_noise=True)
+        note(f"Order {order} is not met{' up to noise' * up_to_noise}.{hint}")
         raise typer.Exit(1)
 
 

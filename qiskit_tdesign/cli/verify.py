@@ -56,6 +56,7 @@ def verify(
     tolerance: options.Tolerance = 0.2,
     classifier: options.ClassifierName = "default",
     require_order: options.RequireOrder = None,
+    up_to_noise: options.UpToNoise = False,
     outputs: options.Outputs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -90,7 +91,7 @@ def verify(
         return
     report: Any = conclude(run, analysis)
     show_run(report, as_json=as_json, outputs=outputs)
-    require(report, require_order)
+    require(report, require_order, up_to_noise=up_to_noise)
 
 
 def choose_circuits(

@@ -72,6 +72,11 @@ class Counts:
         """The number of measured qubits."""
         return int(self.table.shape[1]).bit_length() - 1
 
+    @property
+    def total_qubits(self) -> int:
+        """The number of qubits in the state: those measured, and any entangled with them."""
+        return max(self.num_qubits, self.provenance.total_entangled_qubits)
+
     @cached_property
     def shots(self) -> Ints:
         """The shots of each circuit."""
@@ -85,11 +90,33 @@ class Counts:
 
     def replace(self, **changes: Any) -> "Counts":
         """Return these counts with another `table`, `ideal`, `qubits` or `metadata`."""
-        return Counts(**{**self._arrays(), "metadata": self.metadata, **changes})
+        # Another table may be this one with noise put in.
+        kept = replace(self.provenance, noiseless=False) if "table" in changes else self.provenance
+        return Counts(**{**self._arrays(), "metadata": kept.metadata, **changes})
 
     def marked(self, **changes: Any) -> "Counts":
         """Return these counts with other values for some fields of their provenance."""
         return self.replace(metadata=replace(self.provenance, **changes).metadata)
+
+    def of_total(self, total_qubits: int) -> "Counts":
+        """Return these counts as those of some of `total_qubits` entangled qubits."""
+        total = total_qubits if total_qubits > self.num_qubits else 0
+        same = total == self.provenance.total_entangled_qubits
+        return self if same else self.marked(total_entangled_qubits=total)
+
+    def exact_output(self) -> "Counts":
+        """Return `ideal` as the counts of a billion shots that fall exactly in proportion."""
+        if self.ideal is None:
+            raise TDesignError("These counts carry no ideal probabilities.")
+        table = np.empty(self.table.shape, np.uint32)
+        for block in self.blocks():
+            running = np.cumsum(self.ideal[block], axis=1, dtype=float)
+            running *= MAX_SHOTS / running[:, -1:]
+            table[block] = np.rint(running, out=running)
+            table[block, 1:] -= table[block, :-1].copy()
+        total = self.provenance.total_entangled_qubits
+        about = Provenance(total_entangled_qubits=total, noiseless=True)
+        return Counts(table, metadata=about.metadata)
 
     def without_thin_circuits(self) -> "Counts":
         """Leave out the circuits that post-selection left too few shots, and record which."""
@@ -178,7 +205,8 @@ class Counts:
         fewest, most = int(self.shots.min()), int(self.shots.max())
         shots = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
         circuits = "1 circuit" if len(self) == 1 else f"{len(self):,} circuits"
-        return f"{self.num_qubits} qubits × {circuits} × {shots} shots"
+        of = f" of {self.total_qubits:,}" * (self.total_qubits > self.num_qubits)
+        return f"{self.num_qubits}{of} qubits × {circuits} × {shots} shots"
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from qiskit_tdesign.checks import MAX_TOTAL_QUBITS, whole_number
 from qiskit_tdesign.errors import TDesignError
 
 Metadata = dict[str, Any]
 
 LEANING = "so the rest lean towards likely measurement records."
+# What holds of joined counts only if it holds of every part.
+_AGREED = ("run_dir", "noiseless", "next_best_chains")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class Provenance:
         surviving_shots: How many shots that left each circuit.
         dropped_circuits: The positions of the circuits that it left too few.
         run_dir: The folder that keeps the run.
+        total_entangled_qubits: The qubits of the whole state, if the counts cover only some.
+        noiseless: Whether the counts are known to be free of noise.
+        namesakes: For each circuit, the first of the same name, if any share one.
+        merged_reruns: How many rows were reruns, and have been added to their circuit's first.
+        next_best_chains: By qubit of a chain that we chose, the best without it; [] if none.
     """
 
     details: Metadata = field(default_factory=dict)
@@ -37,6 +45,11 @@ class Provenance:
     surviving_shots: Sequence[int] = ()
     dropped_circuits: Sequence[int] = ()
     run_dir: str = ""
+    total_entangled_qubits: int = 0
+    noiseless: bool = False
+    namesakes: Sequence[int] = ()
+    merged_reruns: int = 0
+    next_best_chains: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, metadata: Mapping[str, Any], num_circuits: int = 0) -> "Provenance":
@@ -59,6 +72,14 @@ class Provenance:
                 'The metadata\'s "dropped_circuits" must list the positions of circuits that were '
                 f"left out, not {dropped!r:.60}. Remove or rename it."
             )
+        for name, most in {
+            "total_entangled_qubits": MAX_TOTAL_QUBITS,
+            "merged_reruns": None,
+        }.items():
+            whole_number(name, plain.get(name, 0), 0, most)
+        for name, kind in {"namesakes": list, "next_best_chains": dict}.items():
+            if not isinstance(plain.get(name, kind()), kind):
+                raise TDesignError(f'The metadata\'s "{name}" is not ours. Remove or rename it.')
         known = {
             each.name: plain.pop(each.name) for each in fields(cls)[1:] if plain.get(each.name)
         }
@@ -84,16 +105,16 @@ class Provenance:
             partial=any(part.partial for part in parts),
             post_selected=any(part.post_selected for part in parts),
             dropped_circuits=dropped,
-            run_dir=parts[0].run_dir if all(p.run_dir == parts[0].run_dir for p in parts) else "",
+            total_entangled_qubits=max(part.total_entangled_qubits for part in parts),
+            **shared_metadata([{name: vars(part)[name] for name in _AGREED} for part in parts]),
         )
 
     def sliced(self) -> "Provenance":
         """Return the provenance of some of the circuits, whose positions no longer hold."""
         leaning = [f"Post-selection left circuits out, {LEANING}"] * bool(self.dropped_circuits)
-        notes = [*self.notes, *leaning]
-        return replace(
-            self, notes=notes, dropped_circuits=(), missing_circuits=(), surviving_shots=()
-        )
+        by_position = ("dropped_circuits", "missing_circuits", "surviving_shots", "namesakes")
+        cleared: dict[str, Any] = dict.fromkeys(by_position, ())
+        return replace(self, notes=[*self.notes, *leaning], merged_reruns=0, **cleared)
 
 
 def shared_metadata(parts: Sequence[Metadata]) -> Metadata:

@@ -60,15 +60,15 @@ class ChipCosts:
         """Return working chains clear of `avoid`, best first, each from its lower end."""
         return self._grow(length, avoid, branching=False)
 
-    def best_qubits(self, length: int) -> Chain:
-        """Return the best chain or, on a chip without one that long, the best connected set."""
+    def ranked_qubits(self, length: int) -> list[Chain]:
+        """Return the chains or, on a chip without one that long, the connected sets, best first."""
         found = self.ranked_chains(length) or self._grow(length, (), branching=True)
         if not found:
             raise TDesignError(
                 f"Too many qubits: the backend has no {length} working qubits that are connected. "
                 "Use narrower circuits or another backend."
             )
-        return found[0]
+        return found
 
     def _grow(self, length: int, avoid: Collection[int], *, branching: bool) -> list[Chain]:
         best: list[tuple[float, Chain]] = [

@@ -1,7 +1,7 @@
 """Which physical qubits a workload runs on, and whether the backend can run it at all."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from qiskit.circuit import CONTROL_FLOW_OP_NAMES
 from qiskit.transpiler import Target
@@ -26,11 +26,13 @@ class Placement:
         target: What they must be compiled for. None if any gate runs anywhere.
         qubits: The physical qubits that they may use, in the order of the circuits' own.
         in_place: Whether they keep the qubits that they name.
+        next_best: If we chose the qubits, the best set without each of them; empty if none.
     """
 
     target: Target | None
     qubits: Chain
     in_place: bool
+    next_best: Mapping[int, Chain] = field(default_factory=dict)
 
 
 def place(
@@ -68,16 +70,17 @@ def place(
     if chosen is None:
         if not size or (device.target is None and couplers is None):
             return Placement(target, used, in_place=True)
-        if width not in by_width:
-            per_coupler = blocks[0].body.num_nonlocal_gates() / (width - 1)
-            by_width[width] = ChipCosts.of(target, gates_per_coupler=per_coupler).best_qubits(width)
-        chosen = by_width[width]
-    elif len(chosen) not in (width, blocks[0].body.num_qubits) or len(chosen) < width:
+        per_coupler = blocks[0].body.num_nonlocal_gates() / (width - 1)
+        ranked = ChipCosts.of(target, gates_per_coupler=per_coupler).ranked_qubits(width)
+        ours = by_width.setdefault(width, ranked[0])
+        next_best = {q: next((each for each in ranked if q not in each), ()) for q in ours}
+        return Placement(target, ours, in_place=False, next_best=next_best)
+    if len(chosen) not in (width, blocks[0].body.num_qubits) or len(chosen) < width:
         raise TDesignError(
             f"qubits lists {len(chosen)}, and the circuits use {width}. Give one physical qubit "
             "for each of theirs."
         )
-    elif couplers is not None and not is_connected(chosen, couplers):
+    if couplers is not None and not is_connected(chosen, couplers):
         raise TDesignError(
             f"Qubits {list(chosen)} are not connected on {device.name}. Give a chain of coupled "
             "qubits, or leave `qubits` out to have one chosen."

@@ -1,17 +1,18 @@
 """One Counts from the parts that the readers find."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qiskit_tdesign.checks import MAX_QUBITS, check_table_size
+from qiskit_tdesign.checks import MAX_QUBITS, MAX_TOTAL_QUBITS, check_table_size
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
+from qiskit_tdesign.readers.left_out import Sliced, count_entangled
 from qiskit_tdesign.readers.outcomes import are_decimal
 from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.readers.shots import PackedBits, Shots
@@ -79,16 +80,38 @@ def assemble(sources: list[list[Gathered]], reading: Reading) -> list[Counts]:
             num_circuits += len(pieces[-1])
             check_table_size(num_circuits, first[1])
         joined.append(Counts.concatenate(pieces))
-    return joined
+    if "[" not in str(reading.register):
+        return joined
+    width, sliced = joined[0].num_qubits, _sliced(chain(*sources), reading, decimal=decimal)
+    total = min(width + count_entangled(sliced, width), MAX_TOTAL_QUBITS)
+    return [counts.of_total(total) for counts in joined]
+
+
+def _sliced(parts: Iterable[Gathered], reading: Reading, *, decimal: bool) -> Iterator[Sliced]:
+    for part in parts:
+        if isinstance(part, Tallies):
+            yield from part.sliced(reading, decimal=decimal)
+        elif isinstance(part, Shots):
+            yield from part.sliced(reading)
+
+
+def _namesakes(parts: Iterable[Gathered], num_circuits: int) -> list[int]:
+    """Return the first circuit of each one's name, if all have names and some but not all match."""
+    names = [name for part in parts if isinstance(part, Tallies) for name in part.names]
+    if len(names) != num_circuits or None in names or not 1 < len(set(names)) < len(names):
+        return []
+    firsts: dict[str | None, int] = {}
+    return [firsts.setdefault(name, row) for row, name in enumerate(names)]
 
 
 def finish(
-    counts: Counts, parts: Iterable[Gathered], reading: Reading, found: Provenance
+    counts: Counts, parts: Sequence[Gathered], reading: Reading, found: Provenance
 ) -> Counts:
     """Record how the counts were read and what was `found` beside them."""
-    own = counts.provenance
-    if found.metadata or reading.metadata:
+    own, namesakes = counts.provenance, _namesakes(parts, len(counts))
+    if found.metadata or reading.metadata or namesakes:
         counts = counts.marked(
+            namesakes=namesakes or own.namesakes,
             details=own.details | found.details | reading.metadata,
             notes=list(dict.fromkeys([*own.notes, *found.notes])),
             job_ids=list(dict.fromkeys([*own.job_ids, *found.job_ids])),
@@ -129,6 +152,7 @@ def _reread(counts: Counts, reading: Reading) -> Counts:
     if reading.bit_order == "little":
         return counts
     return counts.replace(
+        metadata=counts.metadata,
         table=_reverse_bits(counts.table),
         ideal=None if counts.ideal is None else _reverse_bits(counts.ideal),
         qubits=None if counts.qubits is None else counts.qubits[:, ::-1],

@@ -51,7 +51,7 @@ def read_paths(path: Any, reading: Reading, curated: Curator) -> Counts:
     if loader.passed_over:
         names = _abridged([Path(name).name for name in loader.passed_over])
         found = replace(found, notes=[f"Passed over, as no new counts: {', '.join(names)}."])
-    return finish(Counts.concatenate(counts), chain(*loader.sources.values()), reading, found)
+    return finish(Counts.concatenate(counts), [*chain(*loader.sources.values())], reading, found)
 
 
 class _Loader:

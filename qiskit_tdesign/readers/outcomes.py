@@ -54,16 +54,16 @@ def are_decimal(spellings: Sequence[str]) -> bool:
 
 def decode(
     spellings: Sequence[str], registers: Registers | None, reading: Reading, *, decimal: bool
-) -> tuple[int, Sequence[int], Sequence[int]]:
-    """Return the width, and each key's outcome and mid-circuit record (0 if there is none)."""
+) -> tuple[int, Sequence[int], Sequence[int], Sequence[str]]:
+    """Return the width, and each key's outcome, mid-circuit record (or 0) and bits left out."""
     decimal = decimal and all(map(_DECIMAL.fullmatch, spellings))
     read = _key_reader(registers, reading, decimal, not decimal and _lost_leading_zeros(spellings))
-    decoded: list[tuple[int, int, int]] = []
+    decoded: list[tuple[int, int, int, str]] = []
     try:
         decoded.extend(map(read, spellings))
     except TDesignError as error:
         raise OutcomeError(len(decoded), str(error)) from None
-    widths, outcomes, records = zip(*decoded, strict=True)
+    widths, outcomes, records, left_out = zip(*decoded, strict=True)
     if len(set(widths)) > 1:
         odd = next(position for position, width in enumerate(widths) if width != widths[0])
         raise OutcomeError(
@@ -71,13 +71,13 @@ def decode(
             f"Mixed widths: {spellings[odd]!r} has {widths[odd]} bits, and the outcomes before it "
             f"have {widths[0]}. Analyse one width at a time.",
         )
-    return widths[0], outcomes, records
+    return widths[0], outcomes, records, left_out
 
 
 @lru_cache(maxsize=8)
 def _key_reader(
     registers: Registers | None, reading: Reading, decimal: bool, stripped: bool
-) -> Callable[[str], tuple[int, int, int]]:
+) -> Callable[[str], tuple[int, int, int, str]]:
     width = sum(size for _, size in registers) if registers else reading.num_qubits
 
     @cache
@@ -85,14 +85,16 @@ def _key_reader(
         return reading.select(dict(sizes))
 
     @lru_cache(maxsize=_REMEMBERED_KEYS)
-    def read(key: str) -> tuple[int, int, int]:
+    def read(key: str) -> tuple[int, int, int, str]:
         if decimal or _PREFIXED.fullmatch(key):
             groups = [_number_as_bits(key, width)]
         else:
             groups = _bit_groups(key, width, stripped=stripped)
         named = _name_groups(groups, registers, reading)
         chosen = select(*zip(named, map(len, named.values()), strict=True))
-        return chosen.num_qubits, _value(named, chosen.outcome), _value(named, chosen.record)
+        outcome, record = _value(named, chosen.outcome), _value(named, chosen.record)
+        left_out = "".join(named[name][-1 - bits.start] for name, bits in chosen.left_out)
+        return chosen.num_qubits, outcome, record, left_out
 
     return read
 

@@ -201,7 +201,7 @@ class Finder:
             isinstance(record[label], Mapping) and _is_count_dict(record[label]) for label in found
         ):
             _refuse_odd_labels(candidates, place)
-        return [part for parts in found.values() for part in parts]
+        return [part for label, parts in found.items() for part in _named(parts, label)]
 
     def _note_origin(self, record: Mapping[Any, Any]) -> None:
         for name in (record.get("backend_name"), record.get("backend")):
@@ -282,7 +282,16 @@ def _described(circuit: CountDict, record: Mapping[str, Any]) -> CountDict:
     ideal = beside.get("ideal_probabilities")
     ideal = ideal if isinstance(ideal, list | np.ndarray) else None
     registers = _registers(record.get("header")) or _registers(record) or circuit.registers
-    return CountDict(circuit.counts, circuit.place, registers, ideal)
+    named = record["header"] if isinstance(record.get("header"), Mapping) else beside
+    name = named.get("name") if isinstance(named.get("name"), str) else None
+    return CountDict(circuit.counts, circuit.place, registers, ideal, name)
+
+
+def _named(parts: list[Part], label: object) -> list[Part]:
+    """Give a lone circuit its label for a name, unless it has one."""
+    if len(parts) == 1 and isinstance(only := parts[0], CountDict) and only.name is None:
+        return [CountDict(only.counts, only.place, only.registers, only.ideal, str(label))]
+    return parts
 
 
 def _quasi_distributions(record: Mapping[str, Any], place: str) -> Iterator[Part]:

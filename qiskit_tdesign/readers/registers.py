@@ -1,7 +1,7 @@
 """Which of a source's classical bits are the measured qubits."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,10 +25,11 @@ class Span(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """The bits that make an outcome, and those that make a mid-circuit record."""
+    """The bits of an outcome, of a mid-circuit record, and those that slices of it leave out."""
 
     outcome: list[Span]
     record: list[Span]
+    left_out: Sequence[Span] = ()
 
     @property
     def num_qubits(self) -> int:
@@ -74,7 +75,10 @@ class Reading:
         if len(set(bits)) < len(bits):
             raise TDesignError(f"A bit is chosen twice. Check {ASK_REGISTER} and any postselect.")
         self.check_num_qubits(selection.num_qubits)
-        return selection
+        sliced = dict.fromkeys(span.register for span in selection.outcome)
+        others = [(name, bit) for name in sliced for bit in range(sizes[name])]
+        spans = [Span(name, range(bit, bit + 1)) for name, bit in others if (name, bit) not in bits]
+        return selection._replace(left_out=spans)
 
     def postselection(self, names: Iterable[str]) -> str | int | None:
         """Return the mid-circuit bits among registers of these names, if there are any."""

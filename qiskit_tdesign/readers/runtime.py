@@ -6,6 +6,7 @@ That decoder imports and builds whatever a file names, so it is safe only for tr
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,8 @@ def executor_shots(arrays: Mapping[str, NDArray[Any]], passthrough: Any, place: 
             # The first axis holds randomisations of one circuit, which are more of its shots.
             bits = np.moveaxis(bits, 0, -3).reshape(*bits.shape[1:-2], -1, bits.shape[-1])
         registers[name] = PackedBits.from_bits(bits)
-    return pub_shots(registers, place)
+    twirled = arrays.keys() != registers.keys() and not (processor and processor.get("twirling"))
+    return replace(pub_shots(registers, place), twirled=twirled)
 
 
 def is_rest_data(record: Mapping[Any, Any]) -> bool:

@@ -1,7 +1,7 @@
 """Tables from shot-by-shot data: Qiskit's BitArrays and arrays of bits."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from qiskit_tdesign.arrays import Ints
 from qiskit_tdesign.checks import check_table_size
+from qiskit_tdesign.data.agreement import add_up, agree, frequencies
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.readers.left_out import SHOTS_LOOKED_AT, Sliced
 from qiskit_tdesign.readers.registers import Reading, Span, draw_record
 
 # Shots counted at once, few enough to stay in cache.
@@ -31,10 +33,14 @@ class PackedBits(NamedTuple):
 
 @dataclass(frozen=True)
 class Shots:
-    """The registers of one PUB, which is as many circuits as its shape holds."""
+    """The registers of one PUB, which is as many circuits as its shape holds.
+
+    If it is `twirled`, one axis may hold randomisations, which are more shots of the same circuit.
+    """
 
     registers: Mapping[str, PackedBits]
     place: str
+    twirled: bool = False
 
     def table(self, reading: Reading, rng: np.random.Generator) -> Ints:
         """Count the chosen bits of each circuit."""
@@ -44,7 +50,8 @@ class Shots:
         chosen = reading.select({name: bits.num_bits for name, bits in self.registers.items()})
         outcomes = self._values(chosen.outcome)
         if not chosen.record:
-            return outcome_table(outcomes, chosen.num_qubits)
+            table = outcome_table(outcomes, chosen.num_qubits)
+            return _join_randomisations(table, shapes.pop()[:-1]) if self.twirled else table
         # Highest bit first, so that records sort as numbers do however many bits they have.
         singles = [Span(name, range(bit, bit + 1)) for name, bits in chosen.record for bit in bits]
         records = np.stack([self._values([single]) for single in singles[::-1]], axis=-1)
@@ -53,6 +60,19 @@ class Shots:
             _, which, sizes = np.unique(record, axis=0, return_inverse=True, return_counts=True)
             rows.append(outcome_table(shots[which == draw_record(sizes, rng)], chosen.num_qubits))
         return np.concatenate(rows)
+
+    def sliced(self, reading: Reading) -> Iterator[Sliced]:
+        """Yield each circuit's shots, with the bits that the reading leaves out."""
+        chosen = reading.select({name: bits.num_bits for name, bits in self.registers.items()})
+        for index in np.ndindex(self.registers[chosen.outcome[0].register].array.shape[:-2]):
+            registers = {
+                name: PackedBits(bits.array[index][:SHOTS_LOOKED_AT], bits.num_bits)
+                for name, bits in self.registers.items()
+            }
+            one = Shots(registers, self.place)
+            outcomes = one._values(chosen.outcome)[0].astype(int)
+            left_out = np.array([one._values([bit])[0] for bit in chosen.left_out])
+            yield Sliced(outcomes, left_out.reshape(-1, len(outcomes)).T, np.ones_like(outcomes))
 
     def _values(self, spans: list[Span]) -> Ints:
         """Return the number that these bits spell in each shot, as (circuits, shots)."""
@@ -80,6 +100,18 @@ def outcome_table(outcomes: Ints, num_qubits: int) -> Ints:
         cells = block if len(block) == 1 else block + size * np.arange(len(block))[:, None]
         counted = np.bincount(cells.ravel(), minlength=len(block) * size)
         table[start : start + step] = counted.reshape(-1, size)
+    return table
+
+
+def _join_randomisations(table: Ints, shape: tuple[int, ...]) -> Ints:
+    """Add up the axis along which the rows agree, since a result does not say which that is."""
+    vectors, noise = frequencies(table)
+    vectors -= 1 / table.shape[1]
+    for axis in range(len(shape)):
+        others = (*shape[:axis], 1, *shape[axis + 1 :])
+        groups = np.broadcast_to(np.arange(math.prod(others)).reshape(others), shape).ravel()
+        if agree(vectors, noise, groups):
+            return add_up(table, groups)
     return table
 
 

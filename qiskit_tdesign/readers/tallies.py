@@ -1,7 +1,7 @@
 """Tables from count dicts and from rows of (circuit, outcome, count)."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from qiskit_tdesign.arrays import Bools, Floats, Ints
 from qiskit_tdesign.checks import MAX_SHOTS, check_table_size
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.readers.left_out import Sliced
 from qiskit_tdesign.readers.outcomes import OutcomeError, Registers, decode, spell
 from qiskit_tdesign.readers.registers import Reading, draw_record
 
@@ -23,6 +24,7 @@ class CountDict:
     place: str
     registers: Registers | None = None
     ideal: Any = None
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Tallies:
         key: Each entry's position in `spellings`.
         count: Each entry's count, not yet checked.
         locate: Where an entry stands in the source, for messages.
+        names: Each circuit's name, if the source gives them.
     """
 
     spellings: Sequence[str]
@@ -46,6 +49,7 @@ class Tallies:
     locate: Callable[[int], str]
     registers: Registers | None = None
     ideal: Any = None
+    names: Sequence[str | None] = ()
 
     @classmethod
     def from_dicts(cls, circuits: Sequence[CountDict]) -> "Tallies":
@@ -66,6 +70,7 @@ class Tallies:
             locate=lambda entry: places[circuit[entry]],
             registers=circuits[0].registers,
             ideal=None if any(row is None for row in ideal) else ideal,
+            names=[each.name for each in circuits],
         )
 
     @property
@@ -76,7 +81,7 @@ class Tallies:
     def table(self, reading: Reading, rng: np.random.Generator, *, decimal: bool) -> Ints:
         """Add up the entries. `decimal` says to read plain digits in base ten."""
         try:
-            width, outcomes, records = decode(
+            width, outcomes, records, _ = decode(
                 self.spellings, self.registers, reading, decimal=decimal
             )
         except OutcomeError as error:
@@ -101,6 +106,19 @@ class Tallies:
         np.add.at(table, cells, counts.astype(table.dtype, copy=False))
         return table.reshape(num_circuits, -1)
 
+    def sliced(self, reading: Reading, *, decimal: bool) -> Iterator[Sliced]:
+        """Yield each circuit's entries, with the bits that the reading leaves out."""
+        _, outcomes, _, left_out = decode(self.spellings, self.registers, reading, decimal=decimal)
+        width = min(map(len, left_out))
+        text = "".join(bits[:width] for bits in left_out).encode()
+        bits, kept = (
+            np.frombuffer(text, np.uint8).reshape(len(left_out), width) & 1,
+            np.array(outcomes),
+        )
+        circuit, key, counts = self.circuit.ravel(), self.key.ravel(), self._whole_counts().ravel()
+        for entries in _by_circuit(circuit):
+            yield Sliced(kept[key[entries]], bits[key[entries]], counts[entries])
+
     def _whole_counts(self) -> Ints:
         count = self.count
         with np.errstate(invalid="ignore"):
@@ -117,10 +135,14 @@ def _ranks(records: Sequence[int]) -> Ints:
     return np.array([rank[record] for record in records])
 
 
+def _by_circuit(circuit: Ints) -> list[Ints]:
+    order = np.argsort(circuit, kind="stable")
+    return list(np.split(order, np.flatnonzero(np.diff(circuit[order])) + 1))
+
+
 def _in_drawn_record(circuit: Ints, record: Ints, counts: Ints, rng: np.random.Generator) -> Bools:
     kept = np.zeros(len(counts), bool)
-    order = np.argsort(circuit, kind="stable")
-    for entries in np.split(order, np.flatnonzero(np.diff(circuit[order])) + 1):
+    for entries in _by_circuit(circuit):
         _, which = np.unique(record[entries], return_inverse=True)
         kept[entries] = which == draw_record(np.bincount(which, counts[entries]), rng)
     return kept

@@ -4,7 +4,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qiskit_tdesign.statistics.diagnosis.verdict import Verdict
+from qiskit_tdesign.statistics.diagnosis.findings import Verdict
 from qiskit_tdesign.terminal import printable
 
 # Told apart with any common colour blindness, and each goes with a shape or a word too.

@@ -14,12 +14,14 @@ from qiskit_tdesign.checks import MIN_SHOTS
 from qiskit_tdesign.circuits.blocks import Block, side_by_side
 from qiskit_tdesign.circuits.flips import draw_flips, with_flips
 from qiskit_tdesign.circuits.workloads import Workload
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.devices.chains import Chain, dead_elements
 from qiskit_tdesign.devices.compiling import Compiler
 from qiskit_tdesign.devices.noise import check_noise_applies
 from qiskit_tdesign.devices.placement import place, used_pairs
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.options import RunOptions
+from qiskit_tdesign.runners.aer.entanglement import count_entangled
 from qiskit_tdesign.runners.aer.ideal import output_of, record_chances
 from qiskit_tdesign.runners.base import Runner
 from qiskit_tdesign.runners.jobs import Job, Readout
@@ -129,10 +131,19 @@ class Experiment:
                 or bool(options.get("twirl_measurements")),
                 "versions": _versions(),
                 **workload.metadata,
-                **({"notes": notes} if (notes := [*told, *self._notes(patch)]) else {}),
+                **self._provenance(patch, told).metadata,
             }
             for patch, workload in enumerate(self.workloads)
         ]
+
+    def _provenance(self, patch: int, notes: list[str]) -> Provenance:
+        workload, next_best = self.workloads[patch], self.placements[patch].next_best
+        total = count_entangled(workload)
+        return Provenance(
+            notes=[*notes, *self._notes(patch)],
+            total_entangled_qubits=total if total > workload.num_qubits else 0,
+            next_best_chains={str(qubit): list(chain) for qubit, chain in next_best.items()},
+        )
 
     def _compiled(self, patch: int, rows: range, shortcuts: bool) -> tuple[list[Block], Readout]:
         workload, placement = self.workloads[patch], self.placements[patch]

@@ -6,7 +6,8 @@ import numpy as np
 
 from qiskit_tdesign.checks import check_table_size, whole_number
 from qiskit_tdesign.data.counts import Counts
-from qiskit_tdesign.ensembles.descriptions import Ensemble
+from qiskit_tdesign.data.provenance import Provenance
+from qiskit_tdesign.ensembles.descriptions import Ensemble, NoisyLRC
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.seeding import Seed, resolve_seed
 from qiskit_tdesign.simulation.chunks import Chunk
@@ -111,7 +112,10 @@ def _simulate(
         Counts(
             tables[index],
             ideal=None if ideals is None else ideals[index],
-            metadata={"backend": "engine", "ensemble": ensemble.to_dict(), "seed": seed},
+            metadata=Provenance(
+                {"backend": "engine", "ensemble": ensemble.to_dict(), "seed": seed},
+                noiseless=not (isinstance(ensemble, NoisyLRC) and ensemble.p),
+            ).metadata,
         )
         for index, ensemble in enumerate(ensembles)
     ]

@@ -1,6 +1,7 @@
 """The Walsh-Hadamard transform, which turns counts into the parities of every subset."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, reduce
 
 import numpy as np
 
@@ -26,19 +27,38 @@ def single_qubit_subsets(num_qubits: int) -> Ints:
 
 def walsh_hadamard(rows: Floats) -> Floats:
     """Return Σ_x (−1)^(m·x) rows[:, x] for every m, in the precision of `rows`."""
-    shape = rows.shape
-    num_qubits = shape[-1].bit_length() - 1
+    return transform(rows, _hadamard(rows.shape[-1].bit_length() - 1, rows.dtype.name))
+
+
+def tensor_factors(by_qubit: Floats) -> list[Floats]:
+    """Join a 2 × 2 matrix for each qubit into the larger ones that `transform` takes."""
     # A few small matrix products outrun n passes of butterflies in NumPy.
-    done = min(num_qubits, _QUBITS_PER_PRODUCT)
-    rows = rows.reshape(-1, 2**done) @ _hadamard(done, rows.dtype.name)
-    while done < num_qubits:
-        step = min(num_qubits - done, _QUBITS_PER_PRODUCT)
-        rows = _hadamard(step, rows.dtype.name) @ rows.reshape(-1, 2**step, 2**done)
-        done += step
+    starts = range(0, len(by_qubit), _QUBITS_PER_PRODUCT)
+    return [reduce(_kron, by_qubit[at : at + _QUBITS_PER_PRODUCT][::-1]) for at in starts]
+
+
+def transform(rows: Floats, factors: Sequence[Floats]) -> Floats:
+    """Apply the tensor product of `factors`, the lowest qubits' first, to each row."""
+    shape, done = rows.shape, len(factors[0])
+    rows = rows.reshape(-1, done) @ factors[0].T
+    for factor in factors[1:]:
+        rows = factor @ rows.reshape(-1, len(factor), done)
+        done *= len(factor)
     return rows.reshape(shape)
 
 
+def products_over_subsets(by_qubit: Floats) -> Floats:
+    """Return the product of the qubits' values over each non-empty subset."""
+    products = np.ones(1)
+    for value in by_qubit:
+        products = np.concatenate([products, value * products])
+    return products[1:]
+
+
+def _kron(high: Floats, low: Floats) -> Floats:
+    return (high[:, None, :, None] * low[:, None]).reshape(2 * len(high), -1)
+
+
 @cache
-def _hadamard(num_qubits: int, dtype: str) -> Floats:
-    index = np.arange(2**num_qubits)
-    return np.where(np.bitwise_count(index[:, None] & index) % 2, -1, 1).astype(dtype)
+def _hadamard(num_qubits: int, dtype: str) -> list[Floats]:
+    return tensor_factors(np.array([[[1, 1], [1, -1]]] * num_qubits, dtype))

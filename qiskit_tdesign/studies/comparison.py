@@ -14,7 +14,7 @@ from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.datasets.recipe import Recipe
 from qiskit_tdesign.ensembles.descriptions import Ensemble, Haar, RandomClifford
 from qiskit_tdesign.simulation.simulate import simulate, simulate_depths
-from qiskit_tdesign.statistics.diagnosis.verdict import Verdict
+from qiskit_tdesign.statistics.diagnosis.findings import Verdict
 from qiskit_tdesign.studies.accuracy import ACCURACY_LIMITS
 from qiskit_tdesign.studies.curves import ERROR_BARS, P_RC, Curve, measured_share
 from qiskit_tdesign.studies.noisy import NOISE_CONVENTION, noisy_lrc

@@ -34,7 +34,7 @@ def test_chains_on_a_heron_chip_avoid_its_dead_couplers(length):
 def test_the_best_chain_is_the_best_of_all():
     costs = ChipCosts.of(GenericBackendV2(6, seed=3).target)
     best = min(map(costs.score, permutations(range(6), 4)))
-    assert costs.score(costs.best_qubits(4)) == pytest.approx(best)
+    assert costs.score(costs.ranked_qubits(4)[0]) == pytest.approx(best)
 
 
 def test_a_planted_dead_coupler_is_avoided_or_else_named():

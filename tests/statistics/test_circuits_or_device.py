@@ -6,7 +6,6 @@ from scipy import stats
 
 from benchmarks import inputs
 from qiskit_tdesign import NoisyLRC, RandomClifford, analyze, simulate
-from qiskit_tdesign.statistics.diagnosis.fidelity import purity_fidelity, xeb_fidelity
 from qiskit_tdesign.statistics.tests.overlap import measure_overlap
 
 IDEALS = {

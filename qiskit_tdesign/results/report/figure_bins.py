@@ -11,7 +11,10 @@ import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.seeding import stream
+from qiskit_tdesign.statistics.diagnosis.case import Case
 from qiskit_tdesign.statistics.law import haar
+from qiskit_tdesign.statistics.tests.lumps import BIN_WIDTH
 from qiskit_tdesign.statistics.tests.unbiased import parity_blocks
 
 _BINS_PER_SIGMA = 4
@@ -22,18 +25,22 @@ _SHOT_VALUES_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Histogram:
-    """The share of values in each bin: as measured, under Haar, and without noise where known."""
+    """The share of values in each bin: as measured, under Haar, and without noise where known.
+
+    `beyond` is the measured share past the last edge.
+    """
 
     edges: Floats
     measured: Floats
     haar: Floats
     noiseless: Floats | None
     num_values: int
+    beyond: float = 0
 
 
-def z_histogram(counts: Counts, noiseless: Counts | None = None) -> Histogram:
+def z_histogram(counts: Counts) -> Histogram:
     """Bin every subset's z. The edges are in units of z's standard deviation under Haar."""
-    dim = 2**counts.num_qubits
+    dim, noiseless = haar.dimension(counts.total_qubits), _noiseless_shots(counts)
     sigma = float(np.sqrt(haar.estimate_variance(dim, counts.shots).mean())) / 2
 
     def even_shares(each: Counts) -> Iterable[Floats]:
@@ -46,20 +53,23 @@ def z_histogram(counts: Counts, noiseless: Counts | None = None) -> Histogram:
         measured=_shares(edges, even_shares(counts)),
         haar=expected,
         noiseless=None if noiseless is None else _shares(edges, even_shares(noiseless)),
-        num_values=len(counts) * (dim - 1),
+        num_values=len(counts) * (2**counts.num_qubits - 1),
     )
 
 
-def probability_histogram(counts: Counts, noiseless: Counts | None = None) -> Histogram:
+def probability_histogram(counts: Counts) -> Histogram:
     """Bin every outcome's frequency. The edges are in units of the mean, 1/2^n."""
-    dim = 2**counts.num_qubits
-    sigma = float(np.sqrt(1 + dim / counts.shots.mean())) / dim
+    dim, noiseless = 2**counts.num_qubits, _noiseless_shots(counts)
+    whole = haar.dimension(counts.total_qubits)
+    sigma = float(np.sqrt(dim / whole + dim / counts.shots.mean())) / dim
 
     def frequencies(each: Counts) -> Iterable[Floats]:
         return (each.table[block] / each.shots[block, None] for block in each.blocks())
 
     edges = _edges(counts.shots, min(sigma, 1 / 6), centre=None)
-    expected = _expected(edges, counts.shots, partial(haar.outcome_pmf, dim), 0, 24 * sigma)
+    expected = _expected(
+        edges, counts.shots, partial(haar.outcome_pmf, whole, dim), 1 / dim, 24 * sigma
+    )
     return Histogram(
         edges=edges * dim,
         measured=_shares(edges, frequencies(counts)),
@@ -67,6 +77,29 @@ def probability_histogram(counts: Counts, noiseless: Counts | None = None) -> Hi
         noiseless=None if noiseless is None else _shares(edges, frequencies(noiseless)),
         num_values=len(counts) * dim,
     )
+
+
+def rescaled_histogram(counts: Counts) -> Histogram | None:
+    """Return the histogram behind P_RC up to noise, unless signal or shots are lacking."""
+    shape = Case(counts, None, alpha=0.01, tolerance=0.2).shape
+    if shape is None or shape.histogram is None:
+        return None
+    total = shape.histogram.seen.sum()
+    seen, expected = shape.histogram.seen / total, shape.histogram.expected / total
+    edges = np.arange(len(seen)) * BIN_WIDTH
+    return Histogram(edges, seen[:-1], expected[:-1], None, round(total), float(seen[-1]))
+
+
+def _noiseless_shots(counts: Counts) -> Counts | None:
+    """Draw the same shots from the ideal probabilities, the same way each time."""
+    if counts.ideal is None:
+        return None
+    rng = np.random.default_rng(stream(0, "noiseless counts"))
+    table = np.empty(counts.table.shape, np.min_scalar_type(counts.shots.max()))
+    for block in counts.blocks():
+        chances = counts.ideal[block].astype(float)
+        table[block] = rng.multinomial(counts.shots[block], chances / chances.sum(1, keepdims=True))
+    return Counts(table)
 
 
 def _edges(shots: Ints, sigma: float, *, centre: float | None) -> Floats:

@@ -23,7 +23,12 @@ from qiskit_tdesign.results.figure_style import (
     new_figure,
     prepare,
 )
-from qiskit_tdesign.results.report.figure_bins import Histogram, probability_histogram, z_histogram
+from qiskit_tdesign.results.report.figure_bins import (
+    Histogram,
+    probability_histogram,
+    rescaled_histogram,
+    z_histogram,
+)
 from qiskit_tdesign.results.report.text import headline, summary_rows
 from qiskit_tdesign.results.report.value import ReportValue
 
@@ -39,14 +44,16 @@ def overview(report: ReportValue) -> Figure:
     """Draw the answer and every figure on one sheet."""
     figure = new_figure((13, 8))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
-    axes = figure.subplot_mosaic("eeooqq;zzzppp")
+    axes = figure.subplot_mosaic("rreeoo;zzppqq" if report.noisy else "eeooqq;zzzppp")
+    if report.noisy:
+        plot_rescaled_histogram(report, axes["r"])
     plot_moments(report, axes["e"])
     plot_moments(report, axes["o"], orders=(1, 3))
     plot_qubits(report, axes["q"])
     plot_z_histogram(report, axes["z"])
     plot_probability_histogram(report, axes["p"])
     answer = textwrap.fill(headline(report), 110)
-    colour = VERDICT_COLOURS[report.verdict]
+    colour = VERDICT_COLOURS[report.leading.verdict]
     figure.suptitle(answer, x=0.006, ha="left", fontsize=14, fontweight="bold", color=colour)
     data = textwrap.shorten(dict(summary_rows(report))["Data"], 120)
     about = f"{literal(data)}. Bars are {100 * (1 - report.alpha):g}% intervals."
@@ -103,25 +110,38 @@ def plot_z_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:
     ax = prepare(
         ax, "Distribution of z", "$z$, in standard deviations of the Haar curve", "Density"
     )
-    histogram = z_histogram(report.counts, report.ideal.counts if report.ideal else None)
+    histogram = z_histogram(report.counts)
     _draw_histogram(ax, histogram)
     reach = max(map(abs, _extent(histogram)))
     ax.set_xlim(-1.03 * reach, 1.03 * reach)
     return ax
 
 
+def plot_rescaled_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:
+    """Draw the distribution of |z| with offsets and lost contrast taken out, against Haar's."""
+    ax = prepare(ax, "Up to noise", "$|z|$, centred and in units of its own spread", "Density")
+    if (histogram := rescaled_histogram(report.counts)) is None:
+        ax.text(0.5, 0.5, "This takes more signal or more shots.", ha="center", color=GREY)
+        ax.set(xticks=[], yticks=[])
+        return ax
+    _draw_histogram(ax, histogram)
+    ax.set_xlim(0, histogram.edges[-1])
+    if beyond := histogram.beyond:
+        _say_beyond(ax, f"{100 * beyond:.2g}% lie further out →")
+    return ax
+
+
 def plot_probability_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:
     """Draw the distribution of the outcomes' frequencies, against the exact Haar law."""
     ax = prepare(ax, "Distribution of probabilities", r"Frequency × $2^n$", "Density")
-    histogram = probability_histogram(report.counts, report.ideal.counts if report.ideal else None)
+    histogram = probability_histogram(report.counts)
     _draw_histogram(ax, histogram)
     edges, high = histogram.edges, _extent(histogram)[1]
     last_of_haar = np.flatnonzero(histogram.haar >= _least_share(histogram) / 4)[-1]
     end = min(high, _TAIL_REACH * edges[last_of_haar + 1])
     ax.set_xlim(0, 1.02 * end)
     if beyond := histogram.measured[edges[:-1] >= end].sum():
-        text = f"{100 * beyond:.2g}% lie further out, up to {high:,.0f} →"
-        ax.text(1, 0.96, text, transform=ax.transAxes, ha="right", va="top", size=8.5, color=GREY)
+        _say_beyond(ax, f"{100 * beyond:.2g}% lie further out, up to {high:,.0f} →")
     return ax
 
 
@@ -156,6 +176,10 @@ def plot_qubits(report: ReportValue, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax)
     return ax
+
+
+def _say_beyond(ax: Axes, text: str) -> None:
+    ax.text(1, 0.96, text, transform=ax.transAxes, ha="right", va="top", size=8.5, color=GREY)
 
 
 def _scaled_moments(report: ReportValue, order: int, weights: Sequence[int | None]) -> Any:

@@ -5,7 +5,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from qiskit_tdesign.results.page import Page, Panel, Table, Tile, render, template
-from qiskit_tdesign.results.report.text import advise, caveats, headline, interval, summary_rows
+from qiskit_tdesign.results.report.advice import advise
+from qiskit_tdesign.results.report.text import (
+    accuracy,
+    caveats,
+    headline,
+    interval,
+    order_in_words,
+    summary_rows,
+    title_and_rest,
+)
 from qiskit_tdesign.results.report.value import ReportValue
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER, ORDERS
 
@@ -14,22 +23,22 @@ if TYPE_CHECKING:
 
 # What the top of a report's page says in its own way.
 _SHOWN_ABOVE = {"Data", "Design order", "P_RC", "Fidelity", "What to change"}
-_TOLD_IN_NOTES = {"notes", "surviving_shots"}
+_TOLD_IN_NOTES = {"notes", "surviving_shots", "merged_reruns", "namesakes", "next_best_chains"}
 
 
 def render_page(report: ReportValue) -> str:
     """Return a report's page."""
-    title, _, lead = headline(report).partition(": ")
+    title, lead = title_and_rest(report)
     rows = summary_rows(report)
     metadata = {key: value for key, value in report.metadata.items() if key not in _TOLD_IN_NOTES}
     return render(
         Page(
-            verdict=report.verdict,
+            verdict=report.leading.verdict,
             title=title,
             lead=lead[:1].upper() + lead[1:],
             data=dict(rows)["Data"],
             advice=advise(report),
-            tiles=_tiles(report, dict(rows)),
+            tiles=_tiles(report),
             rows=[row for row in rows if row[0] not in _SHOWN_ABOVE],
             notes=caveats(report),
             panels=_panels(report),
@@ -45,16 +54,15 @@ def render_card(report: ReportValue) -> str:
     return template("card").render(headline=headline(report), rows=rows, notes=notes)
 
 
-def _tiles(report: ReportValue, rows: dict[str, str]) -> list[Tile]:
-    order, resolved = report.design_order, min(report.design_order, report.resolved_order)
-    order_note = rows["Design order"].removeprefix(str(order)).strip(" ,()")
-    shown = f"{order} of {MAX_ORDER}"
-    if order > resolved:
-        shown, order_note = "Unresolved", f"nothing found off up to order {order}, {order_note}"
-    accuracy = f"± {report.p_rc_std:.3f}; accuracy at this budget {report.p_rc_accuracy:.2f}"
+def _tiles(report: ReportValue) -> list[Tile]:
+    view = report.leading
+    order, note = order_in_words(view, report.tolerance)
+    manner, reached = ", up to noise" * view.up_to_noise, min(view.order, view.resolved_order)
+    shown = f"{order} of {MAX_ORDER}" if order.isdigit() else order.capitalize()
+    spread = f"± {view.p_rc_std:.3f}; {accuracy(view)}"
     tiles = [
-        Tile("Design order", shown, order_note, resolved / MAX_ORDER),
-        Tile("Probability of RC, not Haar", f"{report.p_rc:.3f}", accuracy, report.p_rc),
+        Tile(f"Design order{manner}", shown, note, reached / MAX_ORDER),
+        Tile(f"Probability of RC{manner or ', not Haar'}", f"{view.p_rc:.3f}", spread, view.p_rc),
     ]
     fidelities = {"Cross-entropy": report.xeb_fidelity, "Purity": report.purity_fidelity}
     for name, each in fidelities.items():
@@ -71,7 +79,14 @@ def _panels(report: ReportValue) -> list[Panel]:
         return lambda figure: plot(report, figure.add_subplot())
 
     bars = f"Bars are {100 * (1 - report.alpha):g}% intervals"
+    up_to_noise = Panel(
+        on_one_axes(figures.plot_rescaled_histogram),
+        "Every subset of every circuit, with the readout's offsets and each subset's loss of "
+        "contrast taken out. Haar-random circuits follow the curve at any fidelity.",
+        size=(10.8, 3.2),
+    )
     return [
+        *[up_to_noise] * report.noisy,
         Panel(
             on_one_axes(figures.plot_moments),
             "Shallow circuits lift the moments of small subsets above Haar's. Noise lowers them, "
@@ -104,7 +119,7 @@ def _panels(report: ReportValue) -> list[Panel]:
 def _tables(report: ReportValue) -> list[Table]:
     def cell(order: int, weight: int | None) -> str:
         moment = report.moment(order, weight)
-        return f"{moment.estimate:.4g} ± {moment.high - moment.estimate:.2g}"
+        return f"{moment.estimate:.4g} ({moment.low:.3g} to {moment.high:.3g})"
 
     weights = [None, *range(1, report.num_qubits + 1)]
     moments = [["Haar", *(f"{report.moment(order).haar:.4g}" for order in ORDERS)]]

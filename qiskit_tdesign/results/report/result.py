@@ -4,11 +4,12 @@ from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
-from qiskit_tdesign.checks import check_levels, real_number, whole_number
+from qiskit_tdesign.checks import MAX_SHOTS, check_levels, real_number, whole_number
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
-from qiskit_tdesign.results.report.text import advise, summarise
+from qiskit_tdesign.results.report.advice import advise
+from qiskit_tdesign.results.report.text import summarise
 from qiskit_tdesign.results.report.value import ReportValue, Scored
 from qiskit_tdesign.results.result import Result
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER, ORDERS
@@ -16,6 +17,12 @@ from qiskit_tdesign.storage import Format
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_SINCE_VERSION_2 = {
+    **{each.name: None for each in fields(Scored) if "_up_to_noise" in each.name},
+    "doubt": None,
+    "noisy": False,
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,12 +33,15 @@ class Report(ReportValue, Result):
         p_rc: The mean over ten classifiers of the probability of "RC, not Haar".
         p_rc_std: Its spread over the ten.
         p_rc_accuracy: How well RC can be told from Haar at this budget.
+        p_rc_up_to_noise: P_RC once offsets and lost contrast are allowed for.
+        p_rc_up_to_noise_std: Its spread over ten classifiers.
+        p_rc_up_to_noise_accuracy: Its accuracy at this budget and fidelity.
         metadata: Backend, qubits, job ids, seed, options and versions, as far as they are known.
         counts: The data.
-        ideal: The report that the same circuits give without noise, where they are known.
+        ideal: The report on the circuits' exact noiseless output, where they are known.
     """
 
-    FORMAT = Format("report", 1)
+    FORMAT = Format("report", 2)
 
     ideal: "Report | None"
 
@@ -41,41 +51,58 @@ class Report(ReportValue, Result):
         return advise(self)
 
     def _fields(self) -> dict[str, Any]:
+        return self._summary() | {
+            "counts": self.counts.to_dict(),
+            "ideal": self.ideal and self.ideal._as_ideal(),
+        }
+
+    def _as_ideal(self) -> dict[str, Any]:
+        # The exact output is saved already, as the counts' ideal probabilities.
+        exact = self.provenance.noiseless and self.counts.shots[0] == MAX_SHOTS
+        return self.FORMAT.header | self._summary() if exact else self.to_dict()
+
+    def _summary(self) -> dict[str, Any]:
         return {
             "num_qubits": self.num_qubits,
             "num_circuits": self.num_circuits,
             "advice": self.advice,
             **{field.name: _plain(getattr(self, field.name)) for field in fields(Scored)},
-            "counts": self.counts.to_dict(),
-            "ideal": self.ideal and self.ideal.to_dict(),
         }
 
     @classmethod
-    def _from_fields(cls, record: dict[str, Any]) -> Self:
+    def _from_fields(cls, record: dict[str, Any], of: Counts | None = None) -> Self:
         from pydantic import TypeAdapter, ValidationError
 
+        if record["version"] == 1:
+            record = _SINCE_VERSION_2 | record
         try:
             scored = TypeAdapter(Scored).validate_python(record)
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
             raise TDesignError(f"The report is damaged at {place}: {first['msg']}.") from error
-        counts = Counts.from_dict(record["counts"], "The report's counts")
+        counts = (
+            of.exact_output()
+            if of and "counts" not in record
+            else Counts.from_dict(record["counts"], "The report's counts")
+        )
         with located("The report is damaged"):
             check_levels(scored.alpha, scored.tolerance)
-            for name in ("p_value", "p_rc", "p_rc_std", "p_rc_accuracy"):
-                real_number(name, getattr(scored, name), 0, 1)
-            for name in ("design_order", "resolved_order"):
-                whole_number(name, getattr(scored, name), 0, MAX_ORDER)
+            for name, value in vars(scored).items():
+                if name.startswith("p_"):
+                    real_number(name, value or 0, 0, 1)
+                elif "_order" in name:
+                    whole_number(name, value or 0, 0, MAX_ORDER)
             metadata = Provenance.of(scored.metadata, len(counts)).metadata
         wanted = product(ORDERS, [None, *range(1, counts.num_qubits + 1)])
         if {(each.order, each.weight) for each in scored.moments} != set(wanted):
             raise ValueError("it needs a moment for each order and weight")
-        ideal = record.get("ideal")
+        if (ideal := record.get("ideal")) is not None:
+            cls.FORMAT.check(ideal, "The noiseless report")
         return cls(
             **vars(replace(scored, metadata=metadata)),
             counts=counts,
-            ideal=None if ideal is None else cls.from_dict(ideal),
+            ideal=None if ideal is None else cls._from_fields(ideal, counts),
         )
 
     def to_html(self) -> str:
@@ -94,9 +121,11 @@ class Report(ReportValue, Result):
         return summarise(self)
 
     def __repr__(self) -> str:
+        lead = self.leading
+        verdict = f"{lead.verdict}{' up to noise' * lead.up_to_noise}"
         return (
-            f"<Report: {self.verdict}, design_order={self.design_order}, p_rc={self.p_rc:.3f}, "
-            f"{self.counts.describe_budget()}>"
+            f"<Report: {verdict}, design_order={lead.order}, "
+            f"p_rc={lead.p_rc:.3f}, {self.counts.describe_budget()}>"
         )
 
     def _repr_html_(self) -> str:

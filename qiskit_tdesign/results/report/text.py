@@ -1,16 +1,13 @@
 """A report in words: the answer first, on one screen."""
 
-import math
 import textwrap
 
-from qiskit_tdesign.checks import MAX_TABLE_CELLS
 from qiskit_tdesign.data.provenance import LEANING
-from qiskit_tdesign.results.report.value import ReportValue
-from qiskit_tdesign.statistics.diagnosis.causes import Cause
-from qiskit_tdesign.statistics.diagnosis.verdict import Blame, Verdict
+from qiskit_tdesign.results.report.advice import advise
+from qiskit_tdesign.results.report.value import ReportValue, View
+from qiskit_tdesign.statistics.diagnosis.findings import Blame, Cause, Doubt, Verdict
 from qiskit_tdesign.statistics.estimate import Estimate
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
-from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
 from qiskit_tdesign.terminal import printable
 
 _WIDTH = 80
@@ -21,93 +18,60 @@ _TELLING_ACCURACY = 0.95
 PARTIAL_NOTE = "Partial result: some of the run's circuits are missing."
 CAUSE_WORDS = {
     Cause.TOO_SHALLOW: "the circuits do not scramble enough",
+    Cause.REAL_VALUED: "the states look real-valued",
+    Cause.CONSERVED_CHARGE: "the circuits conserve the number of 1s",
+    Cause.PARITY_SYMMETRY: "the circuits conserve a parity",
     Cause.DECOHERED: "the output is flatter than Haar's",
     Cause.BIASED: "some outcomes are favoured across circuits",
     Cause.CLIFFORD_LIKE: "the output is as lumpy as a Clifford's",
     Cause.NO_VARIATION: "the circuits all give much the same output",
     Cause.WRONG_CIRCUIT: "the output is not that of the circuits sent",
+    Cause.SHARED_SEED: "all circuits' shots were drawn from one random stream, as by a shared seed",
+}
+_DOUBT_WORDS = {
+    Doubt.FEW_CIRCUITS: "no departure found, but the data are too thin to show one",
+    Doubt.LITTLE_SIGNAL: "too little signal is left to judge by",
+    Doubt.MIXED_STATE: "the output is an average of a few states, as if qubits went unmeasured",
+    Doubt.UNEXPLAINED_OUTPUT: "the output has structure that may be the noise's own",
+    Doubt.SHARED_SEED: CAUSE_WORDS[Cause.SHARED_SEED],
 }
 _BLAME_WORDS = {
     Blame.CIRCUITS: "the circuits, which fail without noise too",
     Blame.DEVICE: "the device; without noise the circuits show no departure",
     Blame.BOTH: "both: the circuits fail without noise, and the device adds noise",
 }
-# The first cause present gives the advice, so the more basic faults come first.
-_REMEDIES = {
-    Cause.NO_VARIATION: "Draw each circuit afresh: check that their seeds or parameters differ",
-    Cause.TOO_SHALLOW: (
-        "Make the circuits deeper, unless real-valued gates, a symmetry or mid-circuit "
-        "measurements are what holds them back"
-    ),
-    Cause.CLIFFORD_LIKE: "Add non-Clifford gates that differ between circuits, or more depth",
-    Cause.WRONG_CIRCUIT: (
-        "Check that these counts belong to these circuits, in this order and bit order; if they "
-        "do, look for coherent gate errors or very strong relaxation"
-    ),
-    Cause.DECOHERED: "Use fewer gates or better qubits, to lose less contrast to noise",
-    Cause.BIASED: (
-        "Run with symmetrised readout; any bias that is left comes from the circuits or from "
-        "relaxation"
-    ),
-}
-_STUCK_REMEDY = (
-    "The circuits differ and the output does not, so look for stale results or stuck qubits"
-)
-# Fewer repeats than this share of the circuits are unlikely to be what failed them.
-_TELLING_REPEATS = 0.1
 
 
 def headline(report: ReportValue) -> str:
     """Return the answer in one sentence."""
-    if report.verdict is Verdict.HAAR_LIKE:
-        return (
-            f"Haar-like: no departure found up to order {MAX_ORDER}, at a resolution of "
-            f"{100 * report.tolerance:g}%"
-            + (
-                ", though the output is not quite that of the circuits sent."
-                if report.causes
-                else "."
-            )
-        )
-    if report.verdict is Verdict.INCONCLUSIVE:
-        return "Inconclusive: no departure found, but the data are too thin to show one."
-    if report.verdict is Verdict.WRONG_CIRCUIT:
-        return "Wrong circuit: the counts look Haar-random, but are not those of the circuits sent."
-    reasons = "; ".join(CAUSE_WORDS[cause] for cause in report.causes)
-    return (
-        f"Not Haar: {reasons or 'the counts depart from the Haar law, but are too few to say why'}."
-    )
+    title, rest = title_and_rest(report)
+    runs_on = report.leading.verdict is Verdict.HAAR_LIKE and report.leading.up_to_noise
+    return f"{title}{' ' if runs_on else ': '}{rest}"
 
 
-def advise(report: ReportValue) -> str:
-    """Return one sentence on what to change."""
-    if report.suspect_qubits:
-        avoid = f"void qubit {report.suspect_qubits[0]}, at or beside which the errors are worst."
-        return f"A{avoid}" if report.blame is not Blame.BOTH else f"{_remedy(report)}; and a{avoid}"
-    return f"{_remedy(report)}."
-
-
-def _remedy(report: ReportValue) -> str:
-    causes = set(report.causes)
-    if report.blame in (Blame.CIRCUITS, Blame.BOTH) and report.ideal:
-        if report.repeated_circuits > _TELLING_REPEATS * report.num_circuits:
-            return (
-                f"Run each circuit once: {report.repeated_circuits:,} of them repeat another, and "
-                "repeats alone look like a departure from Haar"
-            )
-        # Flat or biased output is the circuits' own doing if it is there without noise.
-        causes = set(report.ideal.causes or causes) - {Cause.DECOHERED, Cause.BIASED}
-        causes = causes or {Cause.TOO_SHALLOW}
-    elif report.ideal and Cause.NO_VARIATION in causes:
-        return _STUCK_REMEDY
-    for cause, remedy in _REMEDIES.items():
-        if cause in causes:
-            return remedy
-    if report.verdict is Verdict.INCONCLUSIVE:
-        return _more_data(report)
-    if report.verdict is Verdict.NOT_HAAR:
-        return "Run more circuits, to confirm the departure and name its cause"
-    return "Nothing needs changing at this resolution"
+def title_and_rest(report: ReportValue) -> tuple[str, str]:
+    """Return the answer in a few words, and the rest of its sentence."""
+    view = report.leading
+    noisy = view.up_to_noise and report.noisy
+    at = f", at fidelity {report.fidelity.value:.2f}" if noisy and report.fidelity else ""
+    if view.verdict is Verdict.HAAR_LIKE and view.up_to_noise:
+        return "Haar-like up to noise", f"through order {MAX_ORDER}{at}."
+    if view.verdict is Verdict.HAAR_LIKE:
+        though = ", though the output is not quite that of the circuits sent" * bool(report.causes)
+        found = f"no departure found up to order {MAX_ORDER}"
+        return "Haar-like", f"{found}, at a resolution of {100 * report.tolerance:g}%{though}."
+    if view.verdict is Verdict.WRONG_CIRCUIT:
+        return "Wrong circuit", f"{CAUSE_WORDS[Cause.WRONG_CIRCUIT]}{at}."
+    if view.verdict is Verdict.INCONCLUSIVE:
+        doubt = report.doubt if view.up_to_noise or Cause.SHARED_SEED in report.causes else None
+        words = _DOUBT_WORDS[doubt or Doubt.FEW_CIRCUITS]
+        return "Inconclusive" + " up to noise" * noisy, f"{words}{at}."
+    own = [each for each in report.causes if each not in (Cause.DECOHERED, Cause.BIASED)]
+    reasons = "; ".join(CAUSE_WORDS[cause] for cause in (noisy and own) or report.causes)
+    reasons = reasons or "the counts depart from the Haar law, but are too few to say why"
+    if noisy:
+        return "Not Haar, even up to noise", f"{reasons} (order {view.order}{at})."
+    return "Not Haar", reasons + ", as their exact output shows" * view.up_to_noise + "."
 
 
 def caveats(report: ReportValue) -> list[str]:
@@ -117,36 +81,72 @@ def caveats(report: ReportValue) -> list[str]:
         thin = f"{len(dropped):,} of the circuits too few shots to use"
         notes.append(f"Post-selection left {thin}, {LEANING}")
     notes.extend(map(printable, report.provenance.notes))
-    if report.verdict in (Verdict.HAAR_LIKE, Verdict.INCONCLUSIVE):
-        if report.p_rc_accuracy < _TELLING_ACCURACY or report.p_rc > 0.5:
+    if merged := report.provenance.merged_reruns:
+        notes.append(f"{merged:,} rows were reruns, and count as more shots of their circuits.")
+    passing = (Verdict.HAAR_LIKE, Verdict.INCONCLUSIVE)
+    if report.leading.verdict in passing and report.doubt in (None, Doubt.FEW_CIRCUITS):
+        if not _rules_out_rc(report.leading) and not (
+            report.ideal and _rules_out_rc(report.ideal.leading)
+        ):
             notes.append("A 3-design is not ruled out at this budget.")
         notes.append("One input state and one basis can refute a design, but never prove one.")
     return notes
 
 
+def _rules_out_rc(view: View) -> bool:
+    return view.p_rc_accuracy >= _TELLING_ACCURACY and view.p_rc <= 0.5
+
+
 def summary_rows(report: ReportValue) -> list[tuple[str, str]]:
     """Return the labelled lines under the headline, leaving out those with nothing to say."""
-    backend = report.metadata.get("backend")
+    backend, view = report.metadata.get("backend"), report.leading
     fidelities = {"cross-entropy": report.xeb_fidelity, "purity": report.purity_fidelity}
+    manner = " up to noise" * view.up_to_noise
+    level = f"p {p_value(view.p_value, '= ')}, alpha {report.alpha:g}"
     rows = {
         "Data": report.counts.describe_budget() + (f" on {printable(backend)}" if backend else ""),
-        "Verdict": f"{report.verdict} (p {p_value(report, '= ')}, alpha {report.alpha:g})",
-        "Causes": ", ".join(report.causes),
-        "Design order": _design_order(report),
-        "P_RC": (
-            f"{report.p_rc:.3f} ± {report.p_rc_std:.3f} (accuracy at this budget: "
-            f"{report.p_rc_accuracy:.2f})"
-        ),
-        "Up to noise": report.verdict_up_to_noise if report.verdict is Verdict.NOT_HAAR else "",
-        "At fault": _blame(report),
-        "Suspect qubits": ", ".join(map(str, report.suspect_qubits)),
+        "Verdict": f"{view.verdict}{manner} ({level})",
+        "Design order": _design_order(view, report.tolerance),
+        "P_RC": f"{view.p_rc:.3f} ± {view.p_rc_std:.3f} ({accuracy(view)})",
         "Fidelity": ", ".join(
             f"{name} {interval(each)}" for name, each in fidelities.items() if each
         ),
+        **_other_answer(report),
+        "Causes": ", ".join(report.causes),
+        "At fault": _blame(report),
+        "Suspect qubits": ", ".join(map(str, report.suspect_qubits)),
         "Moments / Haar": ", ".join(_moment_ratio(report, order) for order in (2, 4)),
         "What to change": advise(report),
     }
+    if report.doubt is Doubt.SHARED_SEED:  # These would show the stream, and not the circuits.
+        del rows["Design order"], rows["P_RC"], rows["Moments / Haar"]
     return [(label, str(text)) for label, text in rows.items() if text]
+
+
+def _other_answer(report: ReportValue) -> dict[str, str]:
+    if report.leading.up_to_noise:
+        numbers = f"p {p_value(report.p_value, '= ')}, order {report.design_order}"
+        return {"Noise included": f"{report.verdict} ({numbers}, P_RC {report.p_rc:.3f})"}
+    differs = report.verdict_up_to_noise is not report.verdict
+    return {"Up to noise": report.verdict_up_to_noise if differs else ""}
+
+
+def accuracy(view: View) -> str:
+    """Return how far P_RC can be trusted."""
+    return f"accuracy at this budget{' and fidelity' * view.up_to_noise}: {view.p_rc_accuracy:.2f}"
+
+
+def order_in_words(view: View, tolerance: float) -> tuple[str, str]:
+    """Return the design order as far as it is established, and what else there is to say."""
+    order, resolved = view.order, view.resolved_order
+    if order <= resolved:
+        return str(
+            order
+        ), "where testing stops" if order == MAX_ORDER else f"order {order + 1} is off"
+    off = f"order {order + 1} is off" if order < MAX_ORDER else "no order was found off"
+    which = f"order {order}" if resolved + 1 == order else f"orders {resolved + 1} to {order}"
+    thin = f"{off}, but these data could miss an error of {100 * tolerance:g}% at {which}"
+    return f"{resolved} to {order}" if order < MAX_ORDER or resolved else "unknown", thin
 
 
 def summarise(report: ReportValue) -> str:
@@ -177,9 +177,9 @@ def interval(estimate: Estimate) -> str:
     return f"{estimate.value:.3f} ± {half_width:.3f}"
 
 
-def p_value(report: ReportValue, equals: str = "") -> str:
+def p_value(value: float, equals: str = "") -> str:
     """Return the p-value after `equals`, or a bound where the tails are not accurate enough."""
-    return "< 1e-12" if report.p_value < 1e-12 else f"{equals}{report.p_value:.2g}"
+    return "< 1e-12" if value < 1e-12 else f"{equals}{value:.2g}"
 
 
 def _blame(report: ReportValue) -> str:
@@ -198,21 +198,6 @@ def _moment_ratio(report: ReportValue, order: int) -> str:
     return f"order {order}: {interval(Estimate(*ratios))}"
 
 
-def _design_order(report: ReportValue) -> str:
-    order = report.design_order
-    if order > report.resolved_order:
-        return f"{order}, but this budget resolves only order {report.resolved_order}"
-    if order == MAX_ORDER:
-        return f"{order}, where testing stops"
-    return f"{order} (order {order + 1} is off)"
-
-
-def _more_data(report: ReportValue) -> str:
-    shots = 10 ** math.ceil(math.log10(4 * 2**report.num_qubits))
-    *_, fewer = circuits_to_resolve(
-        report.num_qubits, shots, alpha=report.alpha, tolerance=report.tolerance
-    )
-    as_now = f"Run {report.circuits_needed:,} circuits at these shots"
-    if report.circuits_needed > MAX_TABLE_CELLS >> report.num_qubits:
-        return f"Take more shots: {fewer:,} circuits at {shots:,} shots would do"
-    return as_now + f", or {fewer:,} at {shots:,} shots" * (2 * fewer < report.circuits_needed)
+def _design_order(view: View, tolerance: float) -> str:
+    order, note = order_in_words(view, tolerance)
+    return f"{order}{' up to noise' * view.up_to_noise} ({note})"

@@ -1,14 +1,14 @@
 """The answer, with the data and provenance behind it."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from qiskit_tdesign.checks import whole_number
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.statistics.diagnosis.causes import Cause
-from qiskit_tdesign.statistics.diagnosis.verdict import Findings, Verdict
+from qiskit_tdesign.statistics.diagnosis.findings import Cause, Findings, Verdict
+from qiskit_tdesign.statistics.estimate import Estimate
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.tests.moments import Moment
 
@@ -22,7 +22,23 @@ class Scored(Findings):
     p_rc: float
     p_rc_std: float
     p_rc_accuracy: float
+    p_rc_up_to_noise: float | None
+    p_rc_up_to_noise_std: float | None
+    p_rc_up_to_noise_accuracy: float | None
     metadata: dict[str, Any]
+
+
+class View(NamedTuple):
+    """One of a report's two answers."""
+
+    up_to_noise: bool
+    verdict: Verdict
+    p_value: float
+    order: int
+    resolved_order: int
+    p_rc: float
+    p_rc_std: float
+    p_rc_accuracy: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,8 +54,13 @@ class ReportValue(Scored):
         return self.counts.num_qubits
 
     @property
+    def total_qubits(self) -> int:
+        """The number of qubits in the state: those measured, and any entangled with them."""
+        return self.counts.total_qubits
+
+    @property
     def num_circuits(self) -> int:
-        """The number of circuits."""
+        """The number of circuits, each counted once however often it ran."""
         return self.counts.num_circuits
 
     @property
@@ -62,13 +83,62 @@ class ReportValue(Scored):
             f"{MAX_ORDER} and weights from 1 to {self.num_qubits}."
         )
 
-    def meets_order(self, order: int) -> bool:
+    @property
+    def fidelity(self) -> Estimate | None:
+        """The fidelity by cross-entropy or, without the circuits, by purity."""
+        return self.xeb_fidelity or self.purity_fidelity
+
+    @property
+    def leading(self) -> View:
+        """The answer to show first.
+
+        That is the one up to noise if the data are noisy, or if the known circuits settle more.
+        """
+        settles = self.verdict is not Verdict.NOT_HAAR and self.verdict_up_to_noise not in (
+            self.verdict,
+            Verdict.INCONCLUSIVE,
+        )
+        return self.view(up_to_noise=self.has_numbers_up_to_noise and (self.noisy or settles))
+
+    @property
+    def has_numbers_up_to_noise(self) -> bool:
+        """False for a report that release 0.1.0 saved."""
+        return None not in self._up_to_noise()
+
+    def view(self, *, up_to_noise: bool) -> View:
+        """Return the strict answer, or the one up to noise."""
+        if not up_to_noise:
+            strict = (self.verdict, self.p_value, self.design_order, self.resolved_order)
+            return View(False, *strict, self.p_rc, self.p_rc_std, self.p_rc_accuracy)
+        if not self.has_numbers_up_to_noise:
+            raise TDesignError(
+                "This report was saved by release 0.1.0, which gave no order up to noise. "
+                "analyze(report) computes it from the same counts."
+            )
+        return View(True, *self._up_to_noise())
+
+    def meets_order(self, order: int, *, up_to_noise: bool = False) -> bool:
         """Whether every order up to `order` is both resolved and not found off.
 
         Only `haar_like` meets order 4, and the counts of other circuits than those sent meet none.
+
+        Args:
+            order: From 1 to 4.
+            up_to_noise: Ask it of the answer up to noise, as is usual for a real device.
         """
+        view = self.view(up_to_noise=up_to_noise)
         if whole_number("The order", order, 1, MAX_ORDER) == MAX_ORDER:
-            return self.verdict is Verdict.HAAR_LIKE
-        reached = min(self.design_order, self.resolved_order)
-        wrong = Cause.WRONG_CIRCUIT in self.causes and self.verdict is not Verdict.HAAR_LIKE
-        return order <= reached and not wrong
+            return view.verdict is Verdict.HAAR_LIKE
+        wrong = Cause.WRONG_CIRCUIT in self.causes and view.verdict is not Verdict.HAAR_LIKE
+        return order <= min(view.order, view.resolved_order) and not wrong
+
+    def _up_to_noise(self) -> tuple[Any, ...]:
+        return (
+            self.verdict_up_to_noise,
+            self.p_value_up_to_noise,
+            self.design_order_up_to_noise,
+            self.resolved_order_up_to_noise,
+            self.p_rc_up_to_noise,
+            self.p_rc_up_to_noise_std,
+            self.p_rc_up_to_noise_accuracy,
+        )

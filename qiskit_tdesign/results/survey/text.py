@@ -1,11 +1,28 @@
 """A survey in words, and as a table."""
 
+from collections import Counter
+
 from qiskit_tdesign.results.report.result import Report
-from qiskit_tdesign.results.report.text import PARTIAL_NOTE, interval, lay_out, summary_rows
+from qiskit_tdesign.results.report.text import (
+    PARTIAL_NOTE,
+    interval,
+    lay_out,
+    order_in_words,
+    summary_rows,
+)
 from qiskit_tdesign.results.survey.value import SurveyValue
 from qiskit_tdesign.terminal import printable, table
 
-_HEADINGS = ["rank", "qubits", "fidelity", "verdict", "up to noise", "suspect"]
+_HEADINGS = [
+    "rank",
+    "qubits",
+    "fidelity",
+    "up to noise",
+    "order",
+    "P_RC",
+    "noise included",
+    "suspect",
+]
 
 
 def conclude(survey: SurveyValue) -> str:
@@ -14,8 +31,12 @@ def conclude(survey: SurveyValue) -> str:
     if best is None:
         return "The circuits' noiseless output is unknown or uniform, so no patch can be ranked."
     ties = sum(other is not None and other.high >= best.low for other in others)
-    return f"The best patch is {_listed(survey.best)}, at a fidelity of {interval(best)}." + (
-        f" The intervals of {ties} more overlap with it." if ties else ""
+    verdicts = Counter(each.verdict_up_to_noise for each in survey.reports).most_common()
+    return (
+        f"The best patch is {_listed(survey.best)}, at a fidelity of {interval(best)}, and "
+        f"{survey.reports[0].verdict_up_to_noise} up to noise."
+        + f" The intervals of {ties} more overlap with it." * bool(ties)
+        + f" Of all patches: {', '.join(f'{number} {verdict}' for verdict, number in verdicts)}."
     )
 
 
@@ -53,4 +74,9 @@ def _listed(qubits: tuple[int, ...]) -> str:
 
 def _cells(report: Report) -> list[str]:
     fidelity = interval(report.xeb_fidelity) if report.xeb_fidelity else ""
-    return [fidelity, report.verdict, report.verdict_up_to_noise, _listed(report.suspect_qubits)]
+    numbers = ["", ""]
+    if report.has_numbers_up_to_noise:
+        view = report.view(up_to_noise=True)
+        numbers = [order_in_words(view, report.tolerance)[0], f"{view.p_rc:.2f}"]
+    suspects = _listed(report.suspect_qubits)
+    return [fidelity, report.verdict_up_to_noise, *numbers, report.verdict, suspects]

@@ -20,7 +20,7 @@ from qiskit_tdesign.results.figure_style import (
 )
 from qiskit_tdesign.results.sweep.text import describe_data
 from qiskit_tdesign.results.sweep.value import SweepValue
-from qiskit_tdesign.statistics.diagnosis.verdict import Verdict
+from qiskit_tdesign.statistics.diagnosis.findings import Verdict
 
 FIGURE_SIZE = (7.5, 6.5)
 
@@ -58,18 +58,22 @@ def draw_panels(sweep: SweepValue, figure: Figure) -> Figure:
 
 
 def _draw_p_rc(sweep: SweepValue, ax: Axes) -> None:
-    prepare(ax, literal(describe_data(sweep)), "", "Probability of RC, not Haar")
-    values = np.array(sweep.values)
-    p_rc, spread = np.array([(report.p_rc, report.p_rc_std) for report in sweep.reports]).T
+    label = "P_RC up to noise, and fidelity" if sweep.noisy else "Probability of RC, not Haar"
+    prepare(ax, literal(describe_data(sweep)), "", label)
+    values, views = np.array(sweep.values), sweep.views()
+    p_rc, spread = np.array([(view.p_rc, view.p_rc_std) for view in views]).T
+    if sweep.noisy:
+        fidelities = [each.fidelity.value if each.fidelity else np.nan for each in sweep.reports]
+        ax.plot(values, fidelities, ".--", color=BLUE, linewidth=1.2, label="fidelity")
     ax.errorbar(values, p_rc, spread, color=PALE, linewidth=1, zorder=2)
     for verdict, marker in _MARKERS.items():
-        shown = [report.verdict is verdict for report in sweep.reports]
+        shown = [view.verdict is verdict for view in views]
         if any(shown):
             colour = VERDICT_COLOURS[verdict]
             ax.scatter(
                 values[shown], p_rc[shown], 40, colour, marker=marker, label=verdict, zorder=3
             )
-    if stretch := sweep.haar_like_range:
+    if stretch := sweep.haar_like_range_up_to_noise if sweep.noisy else sweep.haar_like_range:
         colour = VERDICT_COLOURS[Verdict.HAAR_LIKE]
         ax.axvspan(*stretch, color=colour, alpha=0.1, label="Haar-like range")
     ax.set_ylim(-0.06, 1.06)
@@ -77,7 +81,9 @@ def _draw_p_rc(sweep: SweepValue, ax: Axes) -> None:
 
 
 def _draw_moments(sweep: SweepValue, ax: Axes) -> None:
-    prepare(ax, "Moments against Haar's", "", "Relative departure")
+    prepare(
+        ax, "Moments against Haar's" + ", noise included" * sweep.noisy, "", "Relative departure"
+    )
     # Shallow circuits are off by factors of a hundred, and deep ones by a few per cent.
     ax.set_yscale("symlog", linthresh=0.1)
     for order, weight, label, colour, marker in _MOMENT_LINES:

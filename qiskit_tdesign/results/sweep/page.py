@@ -4,7 +4,7 @@ from functools import partial
 
 from qiskit_tdesign.results.page import Page, Panel, Table, render
 from qiskit_tdesign.results.sweep.figure import FIGURE_SIZE, draw_panels
-from qiskit_tdesign.results.sweep.text import MOMENTS_NOTE, conclude, describe_data, table_rows
+from qiskit_tdesign.results.sweep.text import conclude, describe_data, table_note, table_rows
 from qiskit_tdesign.results.sweep.value import SweepValue
 
 
@@ -23,7 +23,7 @@ def render_sweep(sweep: SweepValue) -> str:
             lead=conclude(sweep),
             data=describe_data(sweep),
             panels=[Panel(partial(draw_panels, sweep), caption, (10.8, FIGURE_SIZE[1]))],
-            tables=[Table(f"Each value's report. {MOMENTS_NOTE}", headings, rows, open=True)],
+            tables=[Table(f"Each value's report. {table_note(sweep)}", headings, rows, open=True)],
             provenance=sweep.metadata,
         )
     )

@@ -41,6 +41,7 @@ class Sweep(SweepValue, Result):
             "values": list(self.values),
             "transition": self.transition,
             "haar_like_range": stretch and list(stretch),
+            "transition_up_to_noise": self.transition_up_to_noise,
             "conclusion": self.conclusion,
             "metadata": self.metadata,
             "reports": [report.to_dict() for report in self.reports],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scipy.special import bdtrc
 
-from qiskit_tdesign.statistics.diagnosis.verdict import Verdict
+from qiskit_tdesign.statistics.diagnosis.findings import Verdict
 
 
 @dataclass(frozen=True)

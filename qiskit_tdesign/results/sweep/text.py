@@ -4,38 +4,47 @@ import textwrap
 
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.report.text import p_value
+from qiskit_tdesign.results.report.value import View
 from qiskit_tdesign.results.sweep.stretch import Stretch
 from qiskit_tdesign.results.sweep.value import SweepValue
-from qiskit_tdesign.statistics.diagnosis.verdict import Verdict
+from qiskit_tdesign.statistics.diagnosis.findings import Verdict
 from qiskit_tdesign.terminal import printable, table
 
 _WIDTH = 88
 # Each heading's order and subset weight.
 _MOMENT_COLUMNS = {"z^2": (2, None), "z^2 1q": (2, 1), "z^4": (4, None)}
-MOMENTS_NOTE = "Moments are ratios to Haar's, over all subsets or over single qubits (1q)."
 
 
 def conclude(sweep: SweepValue) -> str:
     """Return where the ensemble is Haar-like at this budget."""
-    stretch, despite_noise = sweep.stretch(), sweep.stretch(up_to_noise=True)
-    name = printable(sweep.parameter)
+    name, stretch = printable(sweep.parameter), sweep.stretch(up_to_noise=sweep.noisy)
+    manner = " up to noise" * sweep.noisy
+    thin = [
+        r
+        for r, v in zip(sweep.reports, sweep.views(), strict=True)
+        if v.verdict is Verdict.INCONCLUSIVE
+    ]
     if stretch:
-        sentences = [f"Haar-like {_extent(sweep, stretch)}, at this budget."]
+        sentences = [f"Haar-like{manner} {_extent(sweep, stretch)}, {_setting(sweep, stretch)}."]
         sentences += [
             f"The alarm at {name} = {sweep.values[at]:g} is within what chance gives in "
             f"{len(sweep.values)} tests."
             for at in stretch.alarms
         ]
-    elif thin := [each for each in sweep.reports if each.verdict is Verdict.INCONCLUSIVE]:
-        needed = max(each.circuits_needed for each in thin)
+    elif (
+        thin
+        and (needed := max(_circuits_needed(sweep, each) for each in thin)) > thin[0].num_circuits
+    ):
         sentences = [
-            f"Too little data to show where it is Haar-like: run {needed:,} circuits at each "
-            f"value of {name}."
+            f"Too little data to show where it is Haar-like{manner}: run {needed:,} circuits at "
+            f"each value of {name}."
         ]
+    elif thin:
+        sentences = [f"Not shown to be Haar-like{manner} at any value of {name}.", thin[0].advice]
     else:
-        sentences = [f"Not Haar-like at any value of {name} tried."]
-    if despite_noise and despite_noise != stretch:
-        sentences.append(f"Up to noise, Haar-like {_extent(sweep, despite_noise)}.")
+        sentences = [f"Not Haar-like{manner} at any value of {name} tried."]
+    if sweep.noisy and (strict := sweep.stretch()):
+        sentences.append(f"Noise included, Haar-like {_extent(sweep, strict)}.")
     if partial := [f"{value:g}" for value in sweep.values if sweep.at(value).partial]:
         sentences.append(f"Partial result: circuits are missing at {name} = {', '.join(partial)}.")
     return " ".join([*sentences, *map(printable, sweep.provenance.notes)])
@@ -44,13 +53,14 @@ def conclude(sweep: SweepValue) -> str:
 def tabulate(sweep: SweepValue) -> str:
     """Return the conclusion, the budget, and a row for each value."""
     conclusion = textwrap.fill(conclude(sweep), _WIDTH)
-    return "\n\n".join([conclusion, describe_data(sweep), table(table_rows(sweep)), MOMENTS_NOTE])
+    return "\n\n".join(
+        [conclusion, describe_data(sweep), table(table_rows(sweep)), table_note(sweep)]
+    )
 
 
 def table_rows(sweep: SweepValue) -> list[list[str]]:
     """Return the headings, then the cells of each value."""
-    noisy = any(each.verdict_up_to_noise != each.verdict for each in sweep.reports)
-    rows = [_cells(report, noisy) for report in sweep.reports]
+    rows = [_cells(*each) for each in zip(sweep.reports, sweep.views(), strict=True)]
     return [
         [printable(sweep.parameter), *rows[0]],
         *([f"{value:g}", *row.values()] for value, row in zip(sweep.values, rows, strict=True)),
@@ -78,15 +88,37 @@ def _extent(sweep: SweepValue, stretch: Stretch) -> str:
     return f"only at {name} = {low}" if low == high else f"only from {name} = {low} to {high}"
 
 
-def _cells(report: Report, noisy: bool) -> dict[str, str]:
-    moments = {heading: report.moment(*which) for heading, which in _MOMENT_COLUMNS.items()}
-    ratios = {heading: f"{each.estimate / each.haar:.3f}" for heading, each in moments.items()}
+def _circuits_needed(sweep: SweepValue, report: Report) -> int:
+    return (report.circuits_needed_up_to_noise or 0) if sweep.noisy else report.circuits_needed
+
+
+def _setting(sweep: SweepValue, stretch: Stretch) -> str:
+    ends = (sweep.reports[at].fidelity for at in (stretch.first, stretch.last))
+    fidelities = dict.fromkeys(f"{each.value:.2f}" for each in ends if each and sweep.noisy)
+    return f"at fidelity {' to '.join(fidelities)}" if fidelities else "at this budget"
+
+
+def _cells(report: Report, view: View) -> dict[str, str]:
+    if view.up_to_noise:  # The moments then show the noise, and the fidelity says that better.
+        fidelity = f"{report.fidelity.value:.2f}" if report.fidelity else ""
+        verdicts = {"up to noise": view.verdict, "fidelity": fidelity}
+        rest = {"noise included": str(report.verdict)}
+    else:
+        moments = {heading: report.moment(*which) for heading, which in _MOMENT_COLUMNS.items()}
+        verdicts = {"verdict": view.verdict}
+        rest = {heading: f"{each.estimate / each.haar:.3f}" for heading, each in moments.items()}
     return {
-        "verdict": report.verdict,
-        **({"up to noise": report.verdict_up_to_noise} if noisy else {}),
-        "p-value": p_value(report),
-        "order": str(report.design_order),
-        "P_RC": f"{report.p_rc:.2f} ± {report.p_rc_std:.2f}",
-        **ratios,
+        **verdicts,
+        "p-value": p_value(view.p_value),
+        "order": str(view.order),
+        "P_RC": f"{view.p_rc:.2f} ± {view.p_rc_std:.2f}",
+        **rest,
         "causes": ", ".join(report.causes),
     }
+
+
+def table_note(sweep: SweepValue) -> str:
+    """Return what the table's headings leave unsaid."""
+    if sweep.noisy:
+        return "The p-value, the order and P_RC are those up to noise."
+    return "Moments are ratios to Haar's, over all subsets or over single qubits (1q)."

@@ -6,6 +6,7 @@ from typing import Any
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.results.report.result import Report
+from qiskit_tdesign.results.report.value import View
 from qiskit_tdesign.results.sweep.stretch import Stretch, find_stretch
 
 
@@ -19,10 +20,19 @@ class SweepValue:
     metadata: dict[str, Any]
 
     @property
+    def noisy(self) -> bool:
+        """Whether any value's counts are noisy, so that the answers up to noise lead."""
+        return any(report.noisy for report in self.reports)
+
+    @property
     def haar_like_range(self) -> tuple[float, float] | None:
         """The lowest and highest value of the longest Haar-like stretch, if there is one."""
-        stretch = self.stretch()
-        return None if stretch is None else (self.values[stretch.first], self.values[stretch.last])
+        return self._range(self.stretch())
+
+    @property
+    def haar_like_range_up_to_noise(self) -> tuple[float, float] | None:
+        """The same for the verdicts up to noise."""
+        return self._range(self.stretch(up_to_noise=True))
 
     @property
     def transition(self) -> float | None:
@@ -30,10 +40,16 @@ class SweepValue:
 
         None if it is not Haar-like at the greatest value, or for `p` at the least.
         """
-        low, high = self.haar_like_range or (None, None)
-        if self._fails_upwards:
-            return high if low == self.values[0] else None
-        return low if high == self.values[-1] else None
+        return self._transition(self.haar_like_range)
+
+    @property
+    def transition_up_to_noise(self) -> float | None:
+        """The same for the verdicts up to noise."""
+        return self._transition(self.haar_like_range_up_to_noise)
+
+    def views(self) -> list[View]:
+        """Return the answer to show at each value: up to noise throughout, if any is noisy."""
+        return [report.view(up_to_noise=self.noisy) for report in self.reports]
 
     def stretch(self, *, up_to_noise: bool = False) -> Stretch | None:
         """Return the positions of the longest Haar-like stretch, and of the false alarms in it."""
@@ -41,13 +57,25 @@ class SweepValue:
         reports = [self.reports[at] for at in order]
         found = find_stretch(
             [each.verdict_up_to_noise if up_to_noise else each.verdict for each in reports],
-            [each.p_value for each in reports],
+            [
+                each.view(up_to_noise=up_to_noise and each.has_numbers_up_to_noise).p_value
+                for each in reports
+            ],
             reports[0].alpha,
         )
         if found is None:
             return None
         first, last = sorted([order[found.first], order[found.last]])
         return Stretch(first, last, tuple(sorted(order[at] for at in found.alarms)))
+
+    def _range(self, stretch: Stretch | None) -> tuple[float, float] | None:
+        return None if stretch is None else (self.values[stretch.first], self.values[stretch.last])
+
+    def _transition(self, extent: tuple[float, float] | None) -> float | None:
+        low, high = extent or (None, None)
+        if self._fails_upwards:
+            return high if low == self.values[0] else None
+        return low if high == self.values[-1] else None
 
     @property
     def provenance(self) -> Provenance:

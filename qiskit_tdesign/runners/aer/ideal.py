@@ -20,7 +20,7 @@ from qiskit_tdesign.runners.aer.exact import (
 )
 
 # Past these widths, unmeasured qubits included, the ideal output costs seconds a circuit.
-_MAX_PURE_QUBITS = 20
+MAX_PURE_QUBITS = 20
 _MAX_MIXED_QUBITS = 10
 _IMPOSSIBLE = 1e-12
 
@@ -63,13 +63,13 @@ def noiseless_output(blocks: Sequence[Block], records: Sequence[int] = ()) -> Fl
     if method is None:
         return None
     if not any(block.monitored for block in blocks):
-        return distributions([_without_noise(block) for block in blocks], method).probabilities
+        return distributions([without_noise(block) for block in blocks], method).probabilities
     singles = [single for block in blocks for single in block.split()]
     found = _given_records(singles, records, method)
     # Noise can give a record that the noiseless circuit never does. A possible one stands in for
     # it, so that such a circuit counts against the fidelity and the others keep their ideal.
     if impossible := np.flatnonzero(found.norms < _IMPOSSIBLE).tolist():
-        again = [_without_noise(singles[row]) for row in impossible]
+        again = [without_noise(singles[row]) for row in impossible]
         found.probabilities[impossible] = distributions(again, method).probabilities
     return found.probabilities
 
@@ -88,7 +88,7 @@ def record_chances(blocks: Sequence[Block], seed: int) -> Floats | None:
     method = _noiseless_method(blocks)
     if method is None:
         return None
-    singles = [_without_noise(single) for block in blocks for single in block.split()]
+    singles = [without_noise(single) for block in blocks for single in block.split()]
     records = distributions(singles, method, seed=seed).records
     scales = [0.5 ** single.body.count_ops().get("measure", 0) for single in singles]
     return np.asarray(_given_records(singles, records, method).norms * scales)
@@ -98,14 +98,14 @@ def _noiseless_method(blocks: Sequence[Block]) -> str | None:
     if not all(_record_is_complete(block) for block in blocks if block.monitored):
         return None
     mixed = any(block.resets for block in blocks)
-    if max(len(b.active) for b in blocks) > (_MAX_MIXED_QUBITS if mixed else _MAX_PURE_QUBITS):
+    if max(len(b.active) for b in blocks) > (_MAX_MIXED_QUBITS if mixed else MAX_PURE_QUBITS):
         return None
     return DENSITY_MATRIX if mixed else STATEVECTOR
 
 
 def _given_records(singles: Sequence[Block], records: Sequence[int], method: str) -> Distributions:
     pairs = zip(singles, records, strict=True)
-    return distributions([_without_noise(single, record) for single, record in pairs], method)
+    return distributions([without_noise(single, record) for single, record in pairs], method)
 
 
 def _record_is_complete(block: Block) -> bool:
@@ -114,7 +114,7 @@ def _record_is_complete(block: Block) -> bool:
     return not block.body.has_control_flow_op() and len(set(written)) == len(written)
 
 
-def _without_noise(block: Block, record: int | None = None) -> Block:
+def without_noise(block: Block, record: int | None = None) -> Block:
     """Leave out the channels and, given a record, force each measurement to agree with it."""
     if not block.monitored and not block.operations & CHANNELS:
         return block

@@ -6,7 +6,7 @@ from statistics import median
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.statistics.estimate import Estimate, from_influence, ratio
+from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT, Estimate, from_influence, ratio
 from qiskit_tdesign.statistics.tests.overlap import Overlap
 
 # How much worse than the median of the others a suspect must be.
@@ -14,8 +14,6 @@ _SUSPECT_CONTRAST_GAP = 0.02
 _SUSPECT_BIAS_GAP = 0.03
 # The median is noisy too, and the worst of several qubits is picked.
 _INTERVAL_WIDENING = 1.3
-# The subsets without a qubit are its yardstick, and must stand this many errors above zero.
-_LEAST_YARDSTICK_SCORE = 5
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,8 @@ def _contrast(overlap: Overlap, circuits: Ints, bits: Ints, alpha: float) -> Est
     if min(part.sum() for part in noiseless) < 1e-9:
         return None
     (inside, inside_influence), (outside, outside_influence) = map(ratio, signal, noiseless)
-    if outside <= _LEAST_YARDSTICK_SCORE * np.linalg.norm(outside_influence):
+    # The subsets without the qubit are its yardstick.
+    if outside <= BEYOND_DOUBT * np.linalg.norm(outside_influence):
         return None
     value = inside / outside
     estimate = from_influence(

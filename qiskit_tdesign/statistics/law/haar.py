@@ -1,8 +1,9 @@
 """The exact law of counts from Haar-random circuits.
 
-Throughout, `dim` is 2^n, z is a Z-string's expectation and p an outcome's probability. Mode j of
-z or p is its orthonormal polynomial of degree j under this law. An ensemble matches Haar's
-moments up to order t exactly when modes 1 to t have mean zero.
+Throughout, `dim` is the state's dimension, z a Z-string's expectation and p the probability of one
+of `outcomes`, which are fewer than `dim` if some qubits go unmeasured. Mode j of z or p is its
+orthonormal polynomial of degree j under this law. An ensemble matches Haar's moments up to order t
+exactly when modes 1 to t have mean zero.
 """
 
 from functools import cache
@@ -16,6 +17,13 @@ from qiskit_tdesign.arrays import Floats
 
 MAX_ORDER = 4
 ORDERS = tuple(range(1, MAX_ORDER + 1))
+# No number of shots tells a wider state's marginals from this one's, and weights would underflow.
+_WIDEST_STATE = 64
+
+
+def dimension(total_qubits: int) -> int:
+    """Return the `dim` of a state of so many qubits."""
+    return 1 << min(total_qubits, _WIDEST_STATE)
 
 
 def z_moment(dim: int, order: int) -> float:
@@ -23,9 +31,14 @@ def z_moment(dim: int, order: int) -> float:
     return 0.0 if order % 2 else prod(odd / (dim + odd) for odd in range(1, order, 2))
 
 
-def probability_moment(dim: int, order: int) -> float:
-    """Return E p^order for one outcome."""
-    return factorial(order) / prod(range(dim, dim + order))
+def skewness(dim: float) -> float:
+    """Return E z_S z_T z_U / (E z²)^1.5, where U holds the qubits in just one of S and T."""
+    return float(2 * (dim + 1) ** 0.5 / (dim + 2))
+
+
+def kurtosis(dim: float) -> float:
+    """Return E z⁴ / (E z²)²."""
+    return 3 * (dim + 1) / (dim + 3)
 
 
 def parity_pmf(dim: int, shots: ArrayLike, even: ArrayLike) -> Floats:
@@ -33,14 +46,14 @@ def parity_pmf(dim: int, shots: ArrayLike, even: ArrayLike) -> Floats:
     return _beta_binomial_pmf(shots, even, dim / 2, dim / 2)
 
 
-def outcome_pmf(dim: int, shots: ArrayLike, count: ArrayLike) -> Floats:
+def outcome_pmf(dim: int, outcomes: int, shots: ArrayLike, count: ArrayLike) -> Floats:
     """Return the chance that `count` of the shots give one given outcome."""
-    return _beta_binomial_pmf(shots, count, 1, dim - 1)
+    return _beta_binomial_pmf(shots, count, dim / outcomes, dim - dim / outcomes)
 
 
 def estimate_variance(dim: int, shots: ArrayLike) -> Floats:
     """Return the variance of z as estimated from `shots`, shot noise included."""
-    return np.asarray((1 + dim / np.asarray(shots, dtype=float)) / (dim + 1))
+    return np.asarray((1 + dim / np.asarray(shots, dtype=float)) / (dim + 1.0))
 
 
 def reliability(dim: int, shots: ArrayLike) -> Floats:
@@ -51,7 +64,7 @@ def reliability(dim: int, shots: ArrayLike) -> Floats:
     """
     taken = np.arange(MAX_ORDER)[:, None]
     shots = np.atleast_1d(np.asarray(shots, dtype=float))
-    return np.cumprod((shots - taken) / (shots + dim + taken), axis=0)
+    return np.cumprod((shots - taken) / (shots + float(dim) + taken), axis=0)
 
 
 def subset_correlation(dim: int, order: int) -> float:
@@ -70,22 +83,35 @@ def subset_mean_variance(dim: int, sizes: ArrayLike) -> Floats:
     return np.asarray(correlation + (1 - correlation) / np.asarray(sizes, dtype=float))
 
 
-def outcome_mean_variance(dim: int, order: int) -> float:
+def outcome_mean_variance(dim: int, outcomes: int, order: int) -> float:
     """Return the variance of a mode of p, averaged over all the outcomes of a circuit."""
-    correlation = (-1) ** order / comb(dim - 2 + order, order)
-    return float(correlation + (1 - correlation) / dim)
+    share = dim // outcomes
+    correlation = (-1) ** order * _rising(share, order) / _rising(dim - share, order)
+    return float(correlation + (1 - correlation) / outcomes)
 
 
 @cache
 def z_modes(dim: int) -> Floats:
     """Return the matrix whose row j holds mode j's coefficients of 1, z, …, z^4."""
-    return _orthonormal([z_moment(dim, k) for k in range(2 * MAX_ORDER + 1)], np.sqrt(dim))
+    # Scaled to order one first, or the matrix of moments is too ill-conditioned to factor.
+    degrees, scale = np.arange(MAX_ORDER + 1), dim**0.5
+    scaled = np.array([z_moment(dim, k) * scale**k for k in range(2 * MAX_ORDER + 1)])
+    factor = np.linalg.cholesky(scaled[degrees[:, None] + degrees])
+    return np.asarray(np.tril(np.linalg.inv(factor)) * scale**degrees)
 
 
 @cache
-def probability_modes(dim: int) -> Floats:
+def probability_modes(dim: int, outcomes: int) -> Floats:
     """Return the matrix whose row j holds mode j's coefficients of 1, p, …, p^4."""
-    return _orthonormal([probability_moment(dim, k) for k in range(2 * MAX_ORDER + 1)], dim)
+    # Jacobi polynomials, in whole numbers as far as they go.
+    share, modes = dim // outcomes, np.eye(MAX_ORDER + 1)
+    for j in ORDERS:
+        norm = (2 * j + dim - 1) * _rising(dim, j - 1) * _rising(share, j)
+        norm_root = (norm / (factorial(j) * _rising(dim - share, j))) ** 0.5
+        for k in range(j + 1):
+            size = comb(j, k) * _rising(j + dim - 1, k) / _rising(share, k)
+            modes[j, k] = (-1) ** (j - k) * size * norm_root
+    return modes
 
 
 def z_power_variance(dim: int, shots: ArrayLike, sizes: ArrayLike) -> Floats:
@@ -98,12 +124,8 @@ def z_power_variance(dim: int, shots: ArrayLike, sizes: ArrayLike) -> Floats:
     return np.asarray(loadings**2 @ (subset_mean_variance(dim, sizes) / precision))
 
 
-def _orthonormal(moments: list[float], scale: float) -> Floats:
-    # Scaled to order one first, or the matrix of moments is too ill-conditioned to factor.
-    degrees = np.arange(MAX_ORDER + 1)
-    scaled = np.array(moments) * float(scale) ** np.arange(len(moments))
-    factor = np.linalg.cholesky(scaled[degrees[:, None] + degrees])
-    return np.asarray(np.linalg.inv(factor) * float(scale) ** degrees)
+def _rising(start: int, steps: int) -> int:
+    return prod(range(start, start + steps))
 
 
 def _beta_binomial_pmf(trials: ArrayLike, hits: ArrayLike, a: float, b: float) -> Floats:
@@ -111,5 +133,10 @@ def _beta_binomial_pmf(trials: ArrayLike, hits: ArrayLike, a: float, b: float) -
     misses = np.asarray(trials, dtype=float) - hits
     possible = (hits >= 0) & (misses >= 0)
     hits, misses = hits * possible, misses * possible
-    log_ways = -np.log1p(hits + misses) - betaln(hits + 1, misses + 1)
-    return np.asarray(possible * np.exp(log_ways + betaln(hits + a, misses + b) - betaln(a, b)))
+
+    def log_ways(start: float, steps: Floats) -> Floats:
+        # In this form no digits are lost where either number dwarfs the other.
+        return np.asarray(-np.log(start + steps) - betaln(start, steps + 1))
+
+    logs = log_ways(a, hits) + log_ways(b, misses) - log_ways(a + b, np.asarray(trials, float))
+    return np.asarray(possible * np.exp(logs))

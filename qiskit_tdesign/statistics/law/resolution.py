@@ -8,18 +8,25 @@ from qiskit_tdesign.statistics.law import haar
 
 
 def circuits_to_resolve(
-    num_qubits: int, shots: ArrayLike, *, alpha: float, tolerance: float
+    num_qubits: int,
+    shots: ArrayLike,
+    *,
+    alpha: float,
+    tolerance: float,
+    total_qubits: int = 0,
+    widening: ArrayLike = 1.0,
 ) -> tuple[int, ...]:
     """Return the circuits needed to resolve every order up to 1, 2, 3 and 4.
 
     An order is resolved when its half-width under Haar, at 1 − `alpha`, is within `tolerance` of
     its scale: for each single qubit at orders 1 and 2, and pooled at orders 3 and 4. The scale
-    of an even moment is its Haar value, and of an odd one that power of z's spread.
+    of an even moment is its Haar value, and of an odd one that power of z's spread. `widening`
+    is each order's variance over Haar's, where the data are judged by their own.
     """
-    dim = 2**num_qubits
-    single, pooled = haar.z_power_variance(dim, shots, [1, dim - 1]).T
+    dim = haar.dimension(max(num_qubits, total_qubits))
+    single, pooled = haar.z_power_variance(dim, shots, [1, 2**num_qubits - 1]).T
     variance = np.array([single[0], single[1], pooled[2], pooled[3]])
     second, fourth = haar.z_moment(dim, 2), haar.z_moment(dim, 4)
     scale = np.array([second**0.5, second, fourth**0.75, fourth])
-    needed = variance * (ndtri(alpha / 2) / (tolerance * scale)) ** 2
+    needed = variance * np.asarray(widening) * (ndtri(alpha / 2) / (tolerance * scale)) ** 2
     return tuple(int(np.ceil(each)) for each in np.maximum.accumulate(needed))

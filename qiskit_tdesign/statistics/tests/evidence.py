@@ -8,7 +8,8 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER, ORDERS
-from qiskit_tdesign.statistics.tests.histogram import Histogram, score_histogram
+from qiskit_tdesign.statistics.tests.histogram import score_histogram
+from qiskit_tdesign.statistics.tests.lumps import Lumps
 from qiskit_tdesign.statistics.tests.scores import one_sided_p, two_sided_p
 from qiskit_tdesign.statistics.tests.tally import (
     COLLISION_ORDERS,
@@ -17,7 +18,7 @@ from qiskit_tdesign.statistics.tests.tally import (
     group_sizes,
     tally_moments,
 )
-from qiskit_tdesign.statistics.walsh import subset_weights
+from qiskit_tdesign.statistics.walsh import single_qubit_subsets, subset_weights
 
 # Shares of the level, which sum to 1. Depth and noise both show first at order 2.
 ORDER_SHARES = np.array([0.15, 0.4, 0.04, 0.08])
@@ -29,10 +30,17 @@ _LUMPINESS_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Evidence:
-    """What one set of counts holds against Haar."""
+    """What one set of counts holds against Haar.
+
+    Attributes:
+        tally: The moments.
+        width_score: The score of the histogram's width: a second moment that no outlier can mask.
+        lumps: The rest of the histogram's shape.
+    """
 
     tally: Tally
-    histogram: Histogram
+    width_score: float
+    lumps: Lumps
 
     @cached_property
     def order_p_values(self) -> Floats:
@@ -46,9 +54,9 @@ class Evidence:
         return min(
             float(np.min(self.order_p_values / ORDER_SHARES)),
             two_sided_p(self.tally.collisions.exact_scores(), _COLLISION_SHARE),
-            two_sided_p(self.histogram.width_score, _WIDTH_SHARE),
+            two_sided_p(self.width_score, _WIDTH_SHARE),
             self._chebyshev_p_value() / _CHEBYSHEV_SHARE,
-            self.histogram.p_value / _LUMPINESS_SHARE,
+            self.lumps.p_value / _LUMPINESS_SHARE,
         )
 
     def _chebyshev_p_value(self) -> float:
@@ -73,10 +81,21 @@ class Evidence:
                 return order - 1
         return MAX_ORDER
 
+    def widening(self, alpha: float) -> Floats:
+        """Return the variance that `design_order` uses over Haar's, where each order is resolved.
+
+        That is on the worst single qubit at orders 1 and 2, and pooled beyond.
+        """
+        if self.p_value >= alpha:
+            return np.ones(MAX_ORDER)
+        ratios = self.tally.robust_modes().robust_variance() / self.tally.modes.variance
+        singles = ratios[:2, self.tally.subsets][:, single_qubit_subsets(self.tally.num_qubits)]
+        return np.concatenate([singles.max(axis=1), ratios[2:, POOLED]])
+
 
 def gather_evidence(counts: Counts) -> Evidence:
     """Run every test on `counts`."""
-    return Evidence(tally_moments(counts), score_histogram(counts))
+    return Evidence(tally_moments(counts), *score_histogram(counts))
 
 
 @cache

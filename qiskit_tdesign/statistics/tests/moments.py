@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qiskit_tdesign.arrays import Ints
+from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.statistics.estimate import critical_value
 from qiskit_tdesign.statistics.law import haar
-from qiskit_tdesign.statistics.tests.tally import Tally, group_sizes
+from qiskit_tdesign.statistics.tests.tally import POOLED, Tally, group_sizes
 
 
 @dataclass(frozen=True)
@@ -23,24 +23,48 @@ class Moment:
 
 
 def estimate_moments(tally: Tally, shots: Ints, alpha: float) -> tuple[Moment, ...]:
-    """Return every moment, each with its own interval at 1 − `alpha`."""
+    """Return every moment, each with its own interval at 1 − `alpha`.
+
+    The intervals go by the circuits' own scatter. A sample that lacks its share of large values
+    has both a low mean and a low scatter, so they reach further on the side of the long tail.
+    """
     means = tally.mean_powers()
     shares = tally.weights / tally.weights.sum(axis=1, keepdims=True)
-    own = np.einsum("kc,kcg->kg", shares**2, (tally.powers - means[:, None]) ** 2)
-    sizes = group_sizes(tally.num_qubits)
-    under_haar = haar.z_power_variance(tally.dim, shots, sizes) / len(shots)
-    # A small group may have missed the rare large values that other subsets have shown.
-    widening = (tally.robust_modes().variance / tally.modes.variance)[:, : len(sizes)]
-    error = np.sqrt(np.maximum(own, under_haar * widening))
-    half = critical_value(len(shots) - 1, alpha) * error
+    influence = shares[..., None] * (tally.powers - means[:, None])
+    squares = influence**2
+    overlap = np.sum(shares**2, axis=1, keepdims=True)
+    variance = squares.sum(axis=1) / np.maximum(1 - overlap, np.finfo(float).eps)
+    # How the variance grows with the mean, which cancels the skewness to leading order.
+    slope = np.einsum("kcg,kcg->kg", squares, influence) / (variance + np.finfo(float).tiny)
+    rare = _rare_value(means[:, POOLED], shots) * overlap / group_sizes(tally.num_qubits)
+    if len(shots) == 1:  # No scatter to go by.
+        variance = haar.z_power_variance(tally.dim, shots, group_sizes(tally.num_qubits))
+    critical = critical_value(len(shots) - 1, alpha)
+
+    def reach(growth: Floats) -> Floats:
+        lean = critical**2 * growth / 2
+        return np.asarray(lean + np.sqrt(lean**2 + critical**2 * variance))
+
+    low, high = means - reach(-slope), means + reach(np.maximum(slope, rare))
     return tuple(
         Moment(
             order=row + 1,
             weight=group or None,
             estimate=float(mean),
             haar=haar.z_moment(tally.dim, row + 1),
-            low=float(mean - half[row, group]),
-            high=float(mean + half[row, group]),
+            low=float(low[row, group]),
+            high=float(high[row, group]),
         )
         for (row, group), mean in np.ndenumerate(means)
     )
+
+
+def _rare_value(pooled: Floats, shots: Ints) -> Floats:
+    """Return the typical size of the values that make up each even moment, as a column.
+
+    Under a Clifford a subset is non-zero once in 2^n circuits, so a small group may show none.
+    """
+    noise = np.mean(1 / shots)
+    second, fourth = max(pooled[1], 0.0), max(pooled[3], 0.0)
+    square = (fourth + 6 * second * noise + 3 * noise**2) / (second + noise)
+    return np.array([[-np.inf], [square], [-np.inf], [square**2]])

@@ -10,8 +10,11 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.law import haar
-from qiskit_tdesign.statistics.tests.unbiased import parity_blocks, z_powers
+from qiskit_tdesign.statistics.tests.unbiased import parity_blocks, z_squares
 from qiskit_tdesign.statistics.walsh import qubit_members, single_qubit_subsets, walsh_hadamard
+
+# Below this Σ z², a noiseless output is uniform but for rounding.
+_LEAST_SIGNAL = 1e-6
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,6 @@ class Overlap:
         qubit_z: Each qubit's measured z, unweighted, (circuits, n).
         noiseless_qubit_z: Each qubit's noiseless z, likewise.
         weights: Each circuit's weight.
-        explained: The part of Σ z² that one contrast and one offset per subset account for.
     """
 
     known: bool
@@ -36,34 +38,32 @@ class Overlap:
     qubit_z: Floats
     noiseless_qubit_z: Floats
     weights: Floats
-    explained: float
+
+    @property
+    def has_signal(self) -> bool:
+        """Whether at least two circuits, as an interval needs, have output that is not uniform."""
+        return int(np.sum(self.noiseless[:, 0] > _LEAST_SIGNAL * self.weights)) > 1
 
 
 def measure_overlap(counts: Counts) -> Overlap:
     """Compare the counts with their ideal probabilities, if they carry any."""
-    num_qubits, dim = counts.num_qubits, 2**counts.num_qubits
+    num_qubits, dim = counts.num_qubits, haar.dimension(counts.total_qubits)
     weights = haar.reliability(dim, counts.shots)[1]
     weights /= weights.sum()
-    members = np.column_stack([np.ones(dim - 1), qubit_members(num_qubits)])
+    members = np.column_stack([np.ones(2**num_qubits - 1), qubit_members(num_qubits)])
     singles = single_qubit_subsets(num_qubits)
 
     measured, cross, noiseless = np.zeros((3, len(counts), num_qubits + 1))
     qubit_z, noiseless_qubit_z = np.zeros((2, len(counts), num_qubits))
     noiseless[:] = haar.z_moment(dim, 2) * members.sum(axis=0)
-    by_subset = np.zeros((4, dim - 1))
     for block, excess, shots in parity_blocks(counts):
-        _, z, squared = z_powers(excess, shots, 2)
-        measured[block], qubit_z[block] = squared @ members, z[:, singles]
+        measured[block] = z_squares(excess, shots) @ members
+        qubit_z[block] = excess[:, singles] / shots
         if counts.ideal is not None:
             ideal = walsh_hadamard(counts.ideal[block].astype(float))[:, 1:]
-            products = np.stack([z, ideal, z * ideal, ideal**2])
-            cross[block], noiseless[block] = products[2:] @ members
+            cross[block], noiseless[block] = excess * ideal @ members / shots, ideal**2 @ members
             noiseless_qubit_z[block] = ideal[:, singles]
-            by_subset += weights[block] @ products
 
-    mean, ideal_mean, product, ideal_square = by_subset
-    ideal_variance = np.maximum(ideal_square - ideal_mean**2, 1e-12)
-    explained = np.sum(mean**2 + (product - mean * ideal_mean) ** 2 / ideal_variance)
     return Overlap(
         known=counts.ideal is not None,
         measured=weights[:, None] * measured,
@@ -72,5 +72,4 @@ def measure_overlap(counts: Counts) -> Overlap:
         qubit_z=qubit_z,
         noiseless_qubit_z=noiseless_qubit_z,
         weights=weights,
-        explained=float(explained),
     )

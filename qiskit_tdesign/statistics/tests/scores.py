@@ -55,14 +55,19 @@ class Sums:
         return self.total / np.sqrt(blended_variance(self.squares, self.variance))
 
     def robust_scores(self) -> Floats:
-        """Return scores for a hypothesis that fixes only the mean, as a t-design does.
+        """Return scores for a hypothesis that fixes only the mean, as a t-design does."""
+        return np.asarray(self.total / np.sqrt(self.robust_variance() + np.finfo(float).tiny))
 
-        A heavy tail that the sample missed would look like a shift away from that tail, so the
-        variance allows for one more circuit out there.
+    def robust_variance(self) -> Floats:
+        """Return the variance behind `robust_scores`.
+
+        A heavy tail that the sample missed would look like a shift away from that tail, so it
+        allows for one more circuit out there.
         """
         opposite = np.maximum(np.where(self.total > 0, -self.lowest, self.highest), 0)
-        variance = np.maximum(self.squares, self.variance) + (_UNSEEN_EXTREME * opposite) ** 2
-        return np.asarray(self.total / np.sqrt(variance + np.finfo(float).tiny))
+        return np.asarray(
+            np.maximum(self.squares, self.variance) + (_UNSEEN_EXTREME * opposite) ** 2
+        )
 
     def with_variance_floor(self, floor: Floats) -> "Sums":
         """Return these sums with a variance of at least `floor`."""

@@ -30,6 +30,7 @@ class Tally:
 
     Attributes:
         num_qubits: The width.
+        dim: The dimension of the state that was measured.
         weights: Each circuit's weight at each order, (orders, circuits).
         powers: Each circuit's mean z^k over each group of subsets, (orders, circuits, groups).
         modes: The weighted modes of z, (orders, columns).
@@ -37,15 +38,11 @@ class Tally:
     """
 
     num_qubits: int
+    dim: int
     weights: Floats
     powers: Floats
     modes: Sums
     collisions: Sums
-
-    @property
-    def dim(self) -> int:
-        """The number of outcomes."""
-        return 1 << self.num_qubits
 
     @property
     def subsets(self) -> slice:
@@ -65,13 +62,19 @@ class Tally:
         squared = (total**2 - squares) / pairs if len(weights) > 1 else np.zeros_like(total)
         return total / weights.sum(), squared
 
+    def subset_powers(self) -> Floats:
+        """Return each subset's E z^k, (orders, subsets)."""
+        modes = self.modes.total[:, self.subsets] / self.weights.sum(axis=1, keepdims=True)
+        loadings = np.linalg.inv(haar.z_modes(self.dim))[1:]
+        return np.asarray(loadings[:, :1] + loadings[:, 1:] @ modes)
+
     def robust_modes(self) -> Sums:
         """Return the modes with no group's variance below what the subsets show on average.
 
         Under a Clifford a subset is non-zero once in 2^n circuits, so its own scatter says little.
         """
         scatter = self.modes.squares[:, self.subsets].mean(axis=1, keepdims=True)
-        sizes = np.concatenate([group_sizes(self.num_qubits), np.ones(self.dim - 1)])
+        sizes = np.concatenate([group_sizes(self.num_qubits), np.ones(2**self.num_qubits - 1)])
         return self.modes.with_variance_floor(scatter / sizes)
 
 
@@ -94,12 +97,13 @@ def group_means(values: Floats, num_qubits: int) -> Floats:
 
 def tally_moments(counts: Counts) -> Tally:
     """Gather the moments of `counts`."""
-    num_qubits, dim = counts.num_qubits, 2**counts.num_qubits
+    num_qubits, dim = counts.num_qubits, haar.dimension(counts.total_qubits)
+    outcomes = 2**num_qubits
     weights = haar.reliability(dim, counts.shots)
     to_modes = haar.z_modes(dim)[1:]
     powers = np.empty((haar.MAX_ORDER + 1, len(counts), num_qubits + 1))
     probability_powers = np.empty(powers.shape[:2])
-    total, squares = np.zeros((2, haar.MAX_ORDER, 1, dim - 1))
+    total, squares = np.zeros((2, haar.MAX_ORDER, 1, outcomes - 1))
     for block, excess, shots in parity_blocks(counts):
         by_subset = z_powers(excess, shots)
         powers[:, block] = group_means(by_subset, num_qubits)
@@ -115,14 +119,14 @@ def tally_moments(counts: Counts) -> Tally:
         weights[..., None] * np.tensordot(to_modes, powers, axes=1),
         precision * haar.subset_mean_variance(dim, group_sizes(num_qubits)),
     )
-    untracked = np.zeros((haar.MAX_ORDER, dim - 1))
+    untracked = np.zeros((haar.MAX_ORDER, outcomes - 1))
     subsets = Sums(total[:, 0], squares[:, 0], precision + untracked, untracked, untracked)
-    collisions = _collision_sums(probability_powers, weights, dim)
-    return Tally(num_qubits, weights, powers[1:], groups.join(subsets), collisions)
+    collisions = _collision_sums(probability_powers, weights, dim, outcomes)
+    return Tally(num_qubits, dim, weights, powers[1:], groups.join(subsets), collisions)
 
 
-def _collision_sums(probability_powers: Floats, weights: Floats, dim: int) -> Sums:
+def _collision_sums(probability_powers: Floats, weights: Floats, dim: int, outcomes: int) -> Sums:
     orders = np.array(COLLISION_ORDERS)
-    modes = haar.probability_modes(dim)[orders] @ probability_powers
-    variance = [haar.outcome_mean_variance(dim, order) for order in COLLISION_ORDERS]
+    modes = haar.probability_modes(dim, outcomes)[orders] @ probability_powers
+    variance = [haar.outcome_mean_variance(dim, outcomes, order) for order in COLLISION_ORDERS]
     return Sums.of((weights[orders - 1] * modes).T, weights[orders - 1].sum(axis=1) * variance)

@@ -17,17 +17,25 @@ def parity_blocks(counts: Counts) -> Iterator[tuple[slice, Floats, Floats]]:
         yield block, sums[:, 1:], sums[:, :1]
 
 
-def z_powers(excess: Floats, shots: Floats, highest: int = MAX_ORDER) -> Floats:
-    """Return estimates of 1, z, …, z^highest, stacked, from even minus odd shots."""
-    powers = np.empty((highest + 1, *excess.shape))
+def z_powers(excess: Floats, shots: Floats) -> Floats:
+    """Return estimates of 1, z, …, z^4, stacked, from even minus odd shots."""
+    powers = np.empty((MAX_ORDER + 1, *excess.shape))
     powers[0] = 1
     np.divide(excess, shots, out=powers[1])
     # The recurrence of the Krawtchouk polynomials.
-    for order in range(1, highest):
+    for order in range(1, MAX_ORDER):
         following = np.multiply(excess, powers[order], out=powers[order + 1])
         following -= order * powers[order - 1]
         following *= 1 / (shots - order)
     return powers
+
+
+def z_squares(excess: Floats, shots: Floats) -> Floats:
+    """Return the estimate of z² alone."""
+    squares = np.square(excess)
+    squares -= shots
+    squares *= 1 / (shots * (shots - 1))
+    return squares
 
 
 def mean_probability_powers(table: Floats, shots: Floats) -> Floats:

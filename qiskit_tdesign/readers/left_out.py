@@ -1,0 +1,61 @@
+"""Whether the bits that a slice leaves out belong to the same state as those that it keeps."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.data.agreement import add_up
+
+# Enough to tell, and more would only take time.
+SHOTS_LOOKED_AT = 2**14
+_CIRCUITS_LOOKED_AT = 256
+
+
+class Sliced(NamedTuple):
+    """One circuit's entries: the outcome kept, the bits left out (entries, bits), and the count."""
+
+    outcomes: Ints
+    left_out: Ints
+    counts: Ints
+
+
+def count_entangled(circuits: Iterable[Sliced], num_qubits: int) -> int:
+    """Return how many of the bits left out are entangled with the rest, as far as can be told.
+
+    In a random state, a bit's mean varies with the outcome kept just as much as that outcome's own
+    frequencies vary. So a bit counts unless it clearly varies far less, is idle, or is a mere copy.
+    """
+    sums = [_sums(each, num_qubits) for each in _first_few(circuits)]
+    if not sums:
+        return 0
+    pairs, kept, varying, most, variance, fixed = np.sum(sums, axis=0)
+    error = np.sqrt(variance)
+    independent = (kept > 6 * error) & (varying < kept / 10 + 3 * error)
+    return int(np.sum(~(independent | (fixed > pairs / 2) | (varying > most * 2 / 3 + 3 * error))))
+
+
+def _first_few(circuits: Iterable[Sliced]) -> Iterator[Sliced]:
+    widths = set()
+    for _, each in zip(range(_CIRCUITS_LOOKED_AT), circuits, strict=False):
+        widths.add(each.left_out.shape[1])
+        if len(widths) == 1 and each.counts.sum() > 1:
+            yield each
+
+
+def _sums(circuit: Sliced, num_qubits: int) -> Floats:
+    """Return sums over pairs of shots, for each bit, as `count_entangled` unpacks them."""
+    counts, shots = circuit.counts.astype(float), float(circuit.counts.sum())
+    signs = 1.0 - 2 * circuit.left_out
+    mean = counts @ signs / shots
+    centred, spread = signs - mean, (1 - mean**2) * shots / (shots - 1)
+    pairs = shots * (shots - 1)
+    alike = float(np.sum(add_up(counts, circuit.outcomes) ** 2) - shots)
+    by_outcome = add_up(counts[:, None] * centred, circuit.outcomes)
+    # Taking out the mean leaves each pair of shots slightly opposed.
+    varying = np.sum(by_outcome**2, axis=0) - counts @ centred**2 + alike * spread / shots
+    kept = alike - pairs / 2**num_qubits
+    return np.array(
+        np.broadcast_arrays(pairs, kept, varying, alike * spread, 2 * alike, pairs * (1 - spread))
+    )

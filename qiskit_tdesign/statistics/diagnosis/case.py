@@ -1,0 +1,121 @@
+"""One set of counts under diagnosis, with each measurement made when a rule first asks for it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.statistics.diagnosis.findings import Findings
+from qiskit_tdesign.statistics.diagnosis.physical import in_physical_order
+from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT, Estimate, from_influence, ratio
+from qiskit_tdesign.statistics.law import haar
+from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
+from qiskit_tdesign.statistics.tests.evidence import Evidence, gather_evidence
+from qiskit_tdesign.statistics.tests.overlap import Overlap, measure_overlap
+from qiskit_tdesign.statistics.tests.scales import Scales, measure_scales
+from qiskit_tdesign.statistics.tests.shape import Shape, measure_shape
+from qiskit_tdesign.statistics.tests.tally import Tally, tally_moments
+
+# The rules that can each fail a verdict up to noise, and so share `alpha`.
+RULES_PER_ALPHA = 6
+
+
+@dataclass(frozen=True)
+class Case:
+    """Counts, the findings for their circuits' exact output if that is known, and the levels."""
+
+    counts: Counts
+    ideal: Findings | None
+    alpha: float
+    tolerance: float
+
+    @property
+    def level(self) -> float:
+        """The false-alarm rate of one rule."""
+        return self.alpha / RULES_PER_ALPHA
+
+    @property
+    def dim(self) -> int:
+        """The dimension of the state."""
+        return haar.dimension(self.counts.total_qubits)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The tests of the exact Haar law."""
+        return gather_evidence(self.counts)
+
+    @property
+    def rejected(self) -> bool:
+        """Whether they fail."""
+        return self.evidence.p_value < self.alpha
+
+    @cached_property
+    def physical(self) -> Counts:
+        """The counts, with each bit the same physical qubit throughout."""
+        return in_physical_order(self.counts)
+
+    @cached_property
+    def tally(self) -> Tally:
+        """Their moments."""
+        return self.evidence.tally if self.physical is self.counts else tally_moments(self.physical)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The moments' scores against Haar's, by their own error bars: (orders, columns)."""
+        return self.tally.robust_modes().robust_scores()
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        """How they line up with the noiseless output."""
+        return measure_overlap(self.physical)
+
+    @cached_property
+    def xeb(self) -> Estimate | None:
+        """The linear cross-entropy fidelity, which is 1 without noise at any depth."""
+        overlap = self.overlap
+        if not (overlap.known and overlap.has_signal):
+            return None
+        return from_influence(*ratio(overlap.cross[:, 0], overlap.noiseless[:, 0]), self.alpha)
+
+    @cached_property
+    def scales(self) -> Scales:
+        """What is left of each subset's signal."""
+        return measure_scales(self.physical)
+
+    @cached_property
+    def fidelity(self) -> float:
+        """The fidelity that the scales imply if the circuits are Haar-random."""
+        return float(min(1.0, max(0.0, self.scales.signal * (self.dim + 1)) ** 0.5))
+
+    @cached_property
+    def shape(self) -> Shape | None:
+        """The shape with the scales divided out, or None if there is no signal to divide by."""
+        scales = self.scales
+        varying = np.mean(scales.squares - scales.common)
+        error = np.linalg.norm(scales.errors) / len(scales.errors)
+        if scales.circuits <= 2 or varying <= BEYOND_DOUBT * error:
+            return None
+        return measure_shape(self.physical, scales)
+
+    @cached_property
+    def circuits_needed(self) -> tuple[int, ...]:
+        """The circuits that resolve each order, if they scatter as Haar-random ones do."""
+        return self._circuits_to_resolve(1.0)
+
+    @cached_property
+    def resolved_order(self) -> int:
+        """The largest order that is resolved by the error bars that the design order uses."""
+        needed = self._circuits_to_resolve(self.evidence.widening(self.alpha))
+        return sum(len(self.counts) >= each for each in needed)
+
+    def _circuits_to_resolve(self, widening: Floats | float) -> tuple[int, ...]:
+        return circuits_to_resolve(
+            self.counts.num_qubits,
+            self.counts.shots,
+            alpha=self.alpha,
+            tolerance=self.tolerance,
+            total_qubits=self.counts.total_qubits,
+            widening=widening,
+        )

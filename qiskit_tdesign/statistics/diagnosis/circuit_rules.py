@@ -1,0 +1,79 @@
+"""Rules that tell apart the ways in which circuits scramble too little.
+
+They only name a failure that another rule has found.
+"""
+
+from math import comb
+
+import numpy as np
+
+from qiskit_tdesign.statistics.diagnosis.case import Case
+from qiskit_tdesign.statistics.diagnosis.findings import Cause
+from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
+from qiskit_tdesign.statistics.law import haar
+from qiskit_tdesign.statistics.walsh import products_over_subsets, single_qubit_subsets
+
+# A constant |z| has a kurtosis of 1, and the cosine of a random angle, the next least, of 1.5.
+_CONSTANT_KURTOSIS = 1.25
+
+
+def symmetry(case: Case) -> Cause | None:
+    """Return the symmetry that the output shows, if any."""
+    conserved = conserved_parities(case)
+    if not conserved:
+        return None
+    whole = 2**case.counts.num_qubits - 1 in conserved
+    return Cause.CONSERVED_CHARGE if whole and conserves_charge(case) else Cause.PARITY_SYMMETRY
+
+
+def conserved_parities(case: Case) -> list[int]:
+    """Return the subsets whose |z| is the same in all circuits, and far over their qubits' own."""
+    tally = case.evidence.tally
+    _, second, _, fourth = tally.subset_powers()
+    apart = products_over_subsets(second[single_qubit_subsets(tally.num_qubits)])
+    clear = second > BEYOND_DOUBT * np.mean(1 / case.counts.shots) / len(case.counts) ** 0.25
+    stands_out = second > 2 * np.maximum(apart, np.median(second))
+    constant = fourth < _CONSTANT_KURTOSIS * second**2
+    return [int(at) + 1 for at in np.flatnonzero(clear & stands_out & constant)]
+
+
+def conserves_charge(case: Case) -> bool:
+    """The shots of the conserved parity gather at one number of 1s, not at all such numbers.
+
+    The shots of the other parity are errors, and tell how much of the rest is too.
+    """
+    counts, size = case.counts, case.counts.num_qubits
+    ones = np.bitwise_count(np.arange(2**size))[:, None] == np.arange(size + 1)
+    shares = np.concatenate([counts.table[block] @ ones.astype(float) for block in counts.blocks()])
+    shares /= counts.shots[:, None]
+    uniform = np.array([comb(size, weight) for weight in range(size + 1)]) / 2**size
+    contrast = np.abs(shares @ (-1.0) ** np.arange(size + 1))
+    excess = shares - np.outer(1 - contrast, uniform)
+    parity_alone = 2 * uniform[excess.argmax(axis=1)] @ contrast
+    return bool(excess.max(axis=1).sum() > (parity_alone + contrast.sum()) / 2)
+
+
+def is_real_valued(case: Case) -> bool:
+    """Real states are as skewed as Haar's on one qubit fewer, with second moments that are even.
+
+    Shallow circuits that are as skewed have second moments about as rough as that excess. Two
+    qubits have too few subsets to show it.
+    """
+    if case.shape is None or case.counts.num_qubits < 3:
+        return False
+    skewness, excess = (
+        case.shape.skewness,
+        haar.skewness(case.dim / 2) / haar.skewness(case.dim) - 1,
+    )
+    near = abs(skewness.value - 1 - excess) < max(excess / 3, skewness.half_width(case.alpha))
+    return near and skewness.value > 1 + excess / 2 and case.scales.roughness < excess / 3
+
+
+def has_uneven_second_moments(case: Case) -> bool:
+    """They differ by over half the excess of skewness, which noise cannot have caused.
+
+    A true 2-design has equal ones, however skewed it is.
+    """
+    return (
+        case.shape is not None and case.scales.spread > (min(case.shape.skewness.value, 2) - 1) / 2
+    )

@@ -1,0 +1,90 @@
+"""The answer up to noise from the counts alone."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from qiskit_tdesign.statistics.diagnosis import circuit_rules, moment_rules, shape_rules
+from qiskit_tdesign.statistics.diagnosis.case import RULES_PER_ALPHA, Case
+from qiskit_tdesign.statistics.diagnosis.findings import Answer, Cause, Doubt, Verdict
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER
+
+
+class _Departure(NamedTuple):
+    """A rule's p-value and, if it fails, the order that is left and the cause."""
+
+    p_value: float
+    order_left: int
+    cause: Cause | None
+
+
+def answer_from_counts(case: Case) -> Answer:
+    """Return what holds of the circuits, whatever white noise and readout errors came after."""
+    departures = _departures(case)
+    failed = [each for each in departures if each.p_value < case.level]
+    p_value = min([1.0, *(RULES_PER_ALPHA * each.p_value for each in departures)])
+    needed = (
+        shape_rules.circuits_to_resolve(case, case.shape)
+        if case.shape
+        else np.full(MAX_ORDER, np.inf)
+    )
+    resolved = int(np.sum(len(case.counts) >= needed))
+    if shape_rules.is_faint(case):
+        why = Doubt.UNEXPLAINED_OUTPUT if failed else Doubt.LITTLE_SIGNAL
+        return Answer(Verdict.INCONCLUSIVE, 1.0, MAX_ORDER, 0, doubt=why)
+    if failed:
+        order = min(each.order_left for each in failed)
+        return Answer(Verdict.NOT_HAAR, p_value, order, resolved, _causes(case, failed))
+    if doubt := _doubt_of_the_model(case):
+        return Answer(Verdict.INCONCLUSIVE, p_value, MAX_ORDER, 0, doubt=doubt)
+    if resolved == MAX_ORDER:
+        return Answer(Verdict.HAAR_LIKE, p_value, MAX_ORDER, resolved)
+    thin = Answer(Verdict.INCONCLUSIVE, p_value, MAX_ORDER, resolved, doubt=Doubt.FEW_CIRCUITS)
+    if shape_rules.lacks_signal(case):
+        return replace(thin, doubt=Doubt.LITTLE_SIGNAL)
+    return replace(thin, circuits_needed=int(needed[-1]) if case.shape else None)
+
+
+def _departures(case: Case) -> list[_Departure]:
+    departures = [
+        _Departure(shape_rules.p_common_output(case), 0, Cause.BIASED),
+        _Departure(moment_rules.p_purer_than_haar(case), 1, Cause.TOO_SHALLOW),
+    ]
+    if (shape := case.shape) is None:
+        return departures
+    shallow = circuit_rules.is_real_valued(case) or circuit_rules.has_uneven_second_moments(case)
+    heavy, mixed = shape.kurtosis.value > 1, shape_rules.is_mixed_state(case, shape)
+    return [
+        *departures,
+        _Departure(
+            shape_rules.p_too_skewed(case, shape),
+            *((1, Cause.TOO_SHALLOW) if shallow else (2, None)),
+        ),
+        _Departure(shape_rules.p_too_symmetric(case, shape), 2, None),
+        _Departure(
+            shape_rules.p_kurtosis_off(case, shape), 3, Cause.CLIFFORD_LIKE if heavy else None
+        ),
+        # An average of states has another histogram altogether.
+        _Departure(1.0 if mixed else shape.lumps.p_value, MAX_ORDER, Cause.CLIFFORD_LIKE),
+    ]
+
+
+def _causes(case: Case, failed: list[_Departure]) -> frozenset[Cause]:
+    """Name the most basic fault, since it throws the higher orders off as well."""
+    causes = {each.cause for each in failed if each.cause}
+    if causes & {Cause.BIASED, Cause.TOO_SHALLOW} and (symmetry := circuit_rules.symmetry(case)):
+        return frozenset({symmetry})
+    if Cause.TOO_SHALLOW in causes:
+        kind = Cause.REAL_VALUED if circuit_rules.is_real_valued(case) else Cause.TOO_SHALLOW
+        return frozenset({kind} | causes & {Cause.BIASED})
+    return frozenset(causes)
+
+
+def _doubt_of_the_model(case: Case) -> Doubt | None:
+    """Whether the noise is too far from white for a pass to mean anything."""
+    if case.shape is None:
+        return None
+    if shape_rules.is_mixed_state(case, case.shape):
+        return Doubt.MIXED_STATE
+    return Doubt.UNEXPLAINED_OUTPUT if shape_rules.has_unexplained_bias(case) else None

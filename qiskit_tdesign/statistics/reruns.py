@@ -1,0 +1,157 @@
+"""Rows of counts that are one circuit run again, which every test would take for new draws.
+
+Cliffords often share an output by chance, and that is part of their law. So rows count as reruns
+only if their names or places pair them too, or if their output is one that chance does not repeat.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import betaincinv, chdtri
+
+from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.checks import MAX_SHOTS, MIN_QUBITS
+from qiskit_tdesign.data.agreement import add_up, agree, frequencies
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
+
+# The marginal of so many qubits tells circuits apart.
+_QUBITS_COMPARED = 7
+_OUTCOMES_COMPARED = 16
+# Rows that are compared with all others, to learn whether a full search is called for.
+_PROBES = 32
+_PAIRS_AT_ONCE = 2**22
+_LONGEST_BLOCK = 1024
+# How often a row may match some other by chance.
+_CHANCE_MATCHES = 1e-3
+# Fewer reruns than this share of the rows hardly change an error bar.
+_TELLING_SHARE = 0.125
+_FLIPS_TRIED = 4
+
+
+def merge_reruns(counts: Counts) -> Counts:
+    """Return the counts with one row for each circuit, in the order in which they first come."""
+    while (groups := next(filter(_is_usable, _groupings(counts)), None)) is not None:
+        if np.bincount(groups, counts.shots).max() > MAX_SHOTS:
+            break
+        counts = _merge(counts, groups)
+    return counts
+
+
+def _merge(counts: Counts, circuits: Ints) -> Counts:
+    kept = counts[np.unique(circuits, return_index=True)[1]]
+    merged = counts.provenance.merged_reruns + len(counts) - len(kept)
+    about = replace(kept.provenance, merged_reruns=merged)
+    return kept.replace(table=add_up(counts.table, circuits), metadata=about.metadata)
+
+
+def _is_usable(groups: Ints) -> bool:
+    """One circuit that makes up most of the data is no ensemble, and is to fail as it stands."""
+    return bool(1 < np.bincount(groups).max() <= len(groups) / 2)
+
+
+def _groupings(counts: Counts) -> Iterator[Ints]:
+    """Yield ways to group the rows, each with the first row's number for a group."""
+    if len(counts) < 4:
+        return
+    table, noise = _marginals(counts)
+    vectors = table - (mean := table.mean(axis=0))
+    if np.var(mean) > np.var(vectors):  # All rows are much alike, which is a finding of its own.
+        return
+    names = counts.provenance.namesakes
+    named = [np.array(names)] if np.isin(names, range(len(counts))).sum() == len(counts) else []
+    for groups in (*named, *_in_blocks(vectors, noise), *_in_rounds(vectors)):
+        same = counts.ideal is None or np.allclose(counts.ideal[groups], counts.ideal, atol=1e-6)
+        if same and agree(vectors, noise, groups):
+            yield groups
+    if counts.ideal is not None:
+        yield _identical(counts.ideal)
+    elif counts.num_qubits > MIN_QUBITS:  # On two, chance matches outnumber reruns.
+        yield _alike(table, counts.shots)
+
+
+def _marginals(counts: Counts) -> tuple[Floats, Floats]:
+    """Return each row's output on the first few qubits, and the shot noise in its square."""
+    rows = counts.table if counts.ideal is None else counts.ideal
+    if counts.num_qubits > _QUBITS_COMPARED:
+        rows = rows.reshape(len(rows), -1, 2**_QUBITS_COMPARED).sum(axis=1, dtype=np.float32)
+    return frequencies(rows) if counts.ideal is None else (rows, np.zeros(len(rows)))
+
+
+def _in_blocks(vectors: Floats, noise: Floats) -> Iterator[Ints]:
+    """Each circuit several times in a row: neighbours agree, except where a block ends."""
+    rows, products = np.arange(len(vectors)), np.einsum("cx,cx->c", vectors[:-1], vectors[1:])
+    error = np.linalg.norm(products - products.mean())
+    if products.sum() <= BEYOND_DOUBT * error:
+        return
+    breaks = products.mean() / 2 - products
+    sizes = range(2, min(len(vectors) // 2, _LONGEST_BLOCK) + 1)
+    size = max(sizes, key=lambda each: breaks[each - 1 :: each].sum())
+    # Drift makes neighbours agree too, but everywhere.
+    if breaks[size - 1 :: size].sum() > 0:
+        yield rows // size * size
+    distances = np.sum(np.diff(vectors, axis=0) ** 2, axis=1)
+    ends = distances > _reach_of_noise(vectors.shape[1] - 1) * (noise[:-1] + noise[1:])
+    yield np.maximum.accumulate(rows * np.append(True, ends))
+
+
+def _in_rounds(vectors: Floats) -> Iterator[Ints]:
+    """The whole list again: rows agree with those a fixed distance on."""
+    count = len(vectors)
+    products = vectors[: min(_PROBES, count // 2)] @ vectors.T
+    by_distance = np.zeros(count)
+    for row, each in enumerate(products):
+        by_distance[: count - row] += each[row:]
+    by_distance[:2] = -np.inf
+    if (best := int(by_distance.argmax())) and by_distance[best] > 0:
+        # It may be any multiple of the true distance.
+        gains = by_distance - by_distance[best] / 2
+        divisors = 2 + np.flatnonzero(best % np.arange(2, best + 1) == 0)
+        yield np.arange(count) % max(divisors, key=lambda each: gains[each::each].sum())
+
+
+def _alike(table: Floats, shots: Ints) -> Ints:
+    """Group rows in any order that agree to within shot noise, and far better than by chance."""
+    count, subsets = len(table), table.shape[1] - 1
+    groups, probes = np.arange(count), np.linspace(0, count - 1, min(count, _PROBES)).astype(int)
+    # Roots of frequencies have equal shot noise, and under Haar point in nearly any direction.
+    roots = np.sqrt(table)
+    lengths = np.linalg.norm(units := roots - roots.mean(axis=0), axis=1, keepdims=True)
+    units /= np.maximum(lengths, np.finfo(np.float32).tiny)
+    least = float(1 - betaincinv((subsets - 1) / 2, 0.5, 2 * _CHANCE_MATCHES / count)) ** 0.5
+    found = np.mean((units[probes] @ units.T > least).sum(axis=1) > 1)
+    if found <= _TELLING_SHARE:
+        return groups
+    # A random circuit is as likely with some bits flipped at its end, and is then no rerun. So
+    # such rows show how often chance makes a match, however lumpy the ensemble or few the shots.
+    flips = np.linspace(1, subsets, _FLIPS_TRIED).astype(int)[:, None] ^ np.arange(subsets + 1)
+    flipped = units[probes][:, flips].reshape(-1, subsets + 1)
+    if found <= _TELLING_SHARE + 2 * np.mean((flipped @ units.T > least).any(axis=1)):
+        return groups
+    noise = _reach_of_noise(subsets) * subsets / (4 * shots)
+    for rows in np.array_split(np.arange(count), 1 + count**2 // _PAIRS_AT_ONCE):
+        among = int(rows.max(initial=0)) + 1
+        row, other = np.divmod(np.flatnonzero(units[rows] @ units[:among].T > least), among)
+        row = rows[row]
+        close = np.sum((roots[row] - roots[other]) ** 2, axis=1) < noise[row] + noise[other]
+        np.minimum.at(groups, row[close], other[close])
+    return groups
+
+
+def _reach_of_noise(subsets: int) -> float:
+    """Return how many times its mean the shot noise between reruns may be, doubled for drift."""
+    return float(2 * chdtri(subsets, _CHANCE_MATCHES) / subsets)
+
+
+def _identical(ideal: Floats) -> Ints:
+    """Group rows of the very same noiseless output, if its probabilities all differ."""
+    leading = np.sort(ideal[:, :_OUTCOMES_COMPARED], axis=1)
+    possible = leading > 1e-9
+    tied = possible[:, 1:] & (np.diff(leading, axis=1) <= 1e-6 * leading[:, 1:])
+    rows = np.flatnonzero(~tied.any(axis=1) & (possible.sum(axis=1) > 1))
+    keys = np.ascontiguousarray(ideal[rows, :_OUTCOMES_COMPARED])
+    _, firsts, which = np.unique(keys.view(f"V{keys.strides[0] or 1}")[:, 0], True, True)
+    groups = np.arange(len(ideal))
+    groups[rows] = rows[firsts][which]
+    return groups

@@ -1,0 +1,82 @@
+"""How much of a device's output the circuits that it was sent account for.
+
+Only subsets of more than half the qubits count. Relaxation makes structure of its own, but that
+stays on a few neighbouring qubits, or is scrambled away.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.statistics.estimate import Measured
+from qiskit_tdesign.statistics.tests.centred import Centring
+from qiskit_tdesign.statistics.tests.unbiased import z_squares
+from qiskit_tdesign.statistics.walsh import subset_weights
+
+# Ideal probabilities are held in single precision.
+_LEAST_VARIANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Following:
+    """Sums over those subsets of variances and covariances between circuits.
+
+    Attributes:
+        measured: The variance of the centred parities, free of shot-noise bias.
+        cross: Their covariance with the noiseless ones.
+        explained: The part of `measured` that one contrast for each subset accounts for.
+    """
+
+    measured: Measured
+    cross: Measured
+    explained: float
+
+    @property
+    def share(self) -> Measured:
+        """The root of the explained share: the fidelity by cross-entropy over that by purity."""
+        value = (max(self.explained, 0) / self.measured.value) ** 0.5
+        moves = self.cross.influence / self.cross.value
+        return Measured(value, value * (moves - self.measured.influence / self.measured.value / 2))
+
+    @property
+    def surplus(self) -> Measured:
+        """How far `measured` exceeds `cross`."""
+        measured, cross = self.measured, self.cross
+        return Measured(measured.value - cross.value, measured.influence - cross.influence)
+
+
+def measure_following(counts: Counts, ideal: Floats, weights: Floats) -> Following:
+    """Compare the counts with their `ideal` probabilities. The circuits' weights sum to 1."""
+    ours, theirs = Centring.of(counts.table, weights / counts.shots), Centring.of(ideal, weights)
+    heavy = 2 * subset_weights(counts.num_qubits) > counts.num_qubits
+    on_ours, on_both = heavy * ours.spreads**2, heavy * ours.spreads * theirs.spreads
+    mean, ideal_mean, product, ideal_square, own = np.zeros((5, len(heavy)))
+    measured, cross = np.empty((2, len(counts)))
+    for block, excess, shots in ours.blocks(counts):
+        noiseless, share = theirs.sums(ideal[block])[:, 1:], weights[block]
+        measured[block] = z_squares(excess, shots) @ on_ours
+        z = excess / shots
+        products = z * noiseless
+        cross[block] = products @ on_both
+        mean += share @ z
+        ideal_mean += share @ noiseless
+        product += share @ products
+        ideal_square += share @ np.square(noiseless, out=noiseless)
+        own += share**2 / shots[:, 0] @ noiseless
+
+    variance = np.maximum(ideal_square - ideal_mean**2, _LEAST_VARIANCE)
+    # A fit explains some shot noise too.
+    fitted = np.where(variance > _LEAST_VARIANCE, (product - mean * ideal_mean) ** 2 - own, 0)
+    common = (mean**2 - weights**2 @ (1 / counts.shots)) @ on_ours
+
+    def around_the_mean(by_circuit: Floats, shared: float) -> Measured:
+        total = float(weights @ by_circuit)
+        return Measured(total - shared, weights * (by_circuit - total))
+
+    return Following(
+        measured=around_the_mean(measured, float(common)),
+        cross=around_the_mean(cross, float(mean * ideal_mean @ on_both)),
+        explained=float(fitted / variance @ on_ours),
+    )
