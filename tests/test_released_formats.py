@@ -1,5 +1,7 @@
 """Files exactly as release 0.1.0 wrote them. They must open in every later one: never edit them."""
 
+import html
+import json
 import shutil
 from pathlib import Path
 
@@ -40,3 +42,16 @@ def test_a_classifier_still_knows_a_dataset(saved):
     dataset = td.load_dataset(saved / "dataset")
     assert dataset.features().sum() == pytest.approx(19.42489088)
     assert td.load_classifier(saved / "classifier.npz").classify_vectors(dataset).p_rc == 1
+
+
+def test_a_report_keeps_what_it_said_and_claims_nothing_newer(saved):
+    record = json.loads((saved / "report.json").read_text())
+    report = td.Report.from_dict(record)
+    for name in ("p_value", "p_rc", "design_order", "verdict_up_to_noise"):
+        assert getattr(report, name) == record[name]
+    assert (report.design_order_up_to_noise, report.p_rc_up_to_noise) == (None, None)
+    assert td.Report.from_json(report.to_json()) == report
+    assert report.advice in html.unescape(report.to_html())
+    with pytest.raises(td.TDesignError, match=r"analyze\(report\)"):
+        report.meets_order(1, up_to_noise=True)
+    assert td.analyze(report).design_order_up_to_noise == 4

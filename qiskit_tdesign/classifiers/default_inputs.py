@@ -66,7 +66,6 @@ def inputs_up_to_noise(case: Case, shape: Shape) -> Inputs:
 def _inputs(counts: Counts, lumps: Lumps, faded: float, order_p_values: Floats) -> Inputs:
     """`faded` is one over the variance of z: the dimension, or more under noise."""
     weights, penalty = lumps.mode_weights, np.log1p(lumps.signal).sum()
-    log_ratio = (lumps.lumpiness - penalty) / 2
     squares = np.pad(weights * lumps.scores**2, (0, _SEPARATE_MODES))
     modes = [*squares[:_SEPARATE_MODES], squares[_SEPARATE_MODES:].sum()]
     surprise = -np.log(np.maximum(order_p_values, _SMALLEST_P))
@@ -82,7 +81,7 @@ def _inputs(counts: Counts, lumps: Lumps, faded: float, order_p_values: Floats) 
         np.tanh(penalty / 30),
     ]
     return Inputs(
-        evidence=np.array([log_ratio, *np.arcsinh([log_ratio, *modes, *surprise])]),
+        evidence=np.array([lumps.log_ratio, *np.arcsinh([lumps.log_ratio, *modes, *surprise])]),
         context=np.array(context),
         floor=floor_of(1.0),
     )

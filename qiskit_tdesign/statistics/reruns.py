@@ -76,7 +76,9 @@ def _marginals(counts: Counts) -> tuple[Floats, Floats]:
     rows = counts.table if counts.ideal is None else counts.ideal
     if counts.num_qubits > _QUBITS_COMPARED:
         rows = rows.reshape(len(rows), -1, 2**_QUBITS_COMPARED).sum(axis=1, dtype=np.float32)
-    return frequencies(rows) if counts.ideal is None else (rows, np.zeros(len(rows)))
+    if counts.ideal is None:
+        return frequencies(rows)
+    return np.asarray(rows, np.float32), np.zeros(len(rows))
 
 
 def _in_blocks(vectors: Floats, noise: Floats) -> Iterator[Ints]:

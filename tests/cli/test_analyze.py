@@ -78,3 +78,17 @@ def test_a_report_saved_into_the_folder_does_not_overwrite_data(command, tmp_pat
     first, second = (command("analyze", ".", "-o", "r.json") for _ in range(2))
     assert (first.status, second.status) == (0, 0)
     assert "20 circuits" in second.out
+
+
+def test_require_order_can_ask_for_the_answer_up_to_noise(command, tmp_path):
+    counts = table(lambda rng, *size: inputs.noisy(rng, inputs.haar(rng, *size), 0.7), 2500)
+    arguments = "analyze", listed_dicts(counts, tmp_path), "--require-order", 4
+    strict = command(*arguments)
+    assert (strict.status, "met with --up-to-noise" in strict.err) == (1, True)
+    assert command(*arguments, "--up-to-noise").status == 0
+
+
+def test_total_qubits_chooses_the_marginals_law(command, tmp_path):
+    counts = table(lambda rng, n, size: inputs.marginal(inputs.haar(rng, 4, size), n), 800)
+    arguments = "analyze", listed_dicts(counts, tmp_path), "--require-order", 4
+    assert [command(*arguments, *more).status for more in ([], ["--total-qubits", 4])] == [1, 0]

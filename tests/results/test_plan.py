@@ -18,9 +18,10 @@ def fez():
     return FakeFez()
 
 
-def draw(rng, planned, fidelity):
+def draw(rng, planned, fidelity, *, known=False):
     ideal = inputs.haar(rng, planned.num_qubits, planned.num_circuits)
-    return inputs.measure(rng, inputs.white_noise(ideal, fidelity), planned.shots)
+    noisy = inputs.white_noise(ideal, fidelity)
+    return inputs.measure(rng, noisy, planned.shots, ideal=ideal if known else None)
 
 
 @pytest.mark.parametrize("num_qubits", [3, 5, 7])
@@ -35,7 +36,9 @@ def test_the_promised_power_is_met(fez, num_qubits):
 @pytest.mark.parametrize("num_qubits", [3, 6])
 def test_a_planned_tolerance_gives_a_decisive_verdict_at_the_expected_noise(fez, num_qubits):
     planned, rng = plan(fez, LRC(num_qubits, 24)), np.random.default_rng(0)
-    reports = [analyze(draw(rng, planned, planned.expected_fidelity)) for _ in range(30)]
+    reports = [
+        analyze(draw(rng, planned, planned.expected_fidelity, known=True)) for _ in range(30)
+    ]
     misses = sum(report.verdict_up_to_noise != "haar_like" for report in reports)
     assert misses <= stats.binom.isf(1e-4, 30, 0.03)
 

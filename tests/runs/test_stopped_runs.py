@@ -47,7 +47,7 @@ STAGES = {
     "simulating": (experiments, "output_of"),
     "submitting": (IBMRunner, "_mode_for"),
     "waiting": (loop, "poll"),
-    "analysing": (analysis, "gather_evidence"),
+    "analysing": (analysis, "judge"),
     "saving": (Report, "to_json"),
 }
 

@@ -6,7 +6,8 @@ from scipy import stats
 
 from benchmarks import inputs
 from qiskit_tdesign import NoisyLRC, RandomClifford, analyze, simulate
-from qiskit_tdesign.statistics.tests.overlap import measure_overlap
+from qiskit_tdesign.statistics.diagnosis.case import Case
+from qiskit_tdesign.statistics.diagnosis.fidelity import purity_fidelity
 
 IDEALS = {
     "haar": lambda rng, size: inputs.haar(rng, 5, size),
@@ -27,12 +28,12 @@ def mildly_noisy(ideal):
 
 
 @pytest.mark.parametrize("kind", IDEALS)
-@pytest.mark.parametrize("estimator", [xeb_fidelity, purity_fidelity])
+@pytest.mark.parametrize("estimator", [lambda case: case.xeb, purity_fidelity])
 def test_intervals_cover_the_true_fidelity_at_their_rate(rng, kind, estimator):
     misses = 0
     for ideal in IDEALS[kind](rng, 400 * 40).reshape(400, 40, -1):
         counts = inputs.measure(rng, inputs.white_noise(ideal, 0.7), 60, ideal=ideal)
-        estimate = estimator(measure_overlap(counts), 0.1)
+        estimate = estimator(Case(counts, None, alpha=0.1, tolerance=0.2))
         misses += not estimate.low < 0.7 < estimate.high
     assert stats.binom.ppf(1e-4, 400, 0.07) <= misses <= stats.binom.isf(1e-4, 400, 0.1)
 
@@ -133,9 +134,9 @@ def test_swapped_results_of_a_3_design_meet_no_order(rng):
     assert not report.meets_order(1)
 
 
-def test_repeated_circuits_and_stale_results_are_told_apart(rng):
+def test_reruns_and_stale_results_are_told_apart(rng):
     ideal = np.repeat(inputs.haar(rng, 5, 60), 10, axis=0)
-    assert "540 of them repeat" in analyze(inputs.measure(rng, ideal, 1000, ideal=ideal)).advice
+    assert analyze(inputs.measure(rng, ideal, 1000, ideal=ideal)).repeated_circuits == 540
     stale = analyze(inputs.measure(rng, ideal[[0] * 600], 1000, ideal=inputs.haar(rng, 5, 600)))
     assert (stale.blame, stale.suspect_qubits) == ("device", ())
     assert "stale results" in stale.advice

@@ -1,6 +1,6 @@
 """The closed forms against enumeration and SciPy."""
 
-from itertools import product
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 import pytest
@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, stats
 
+from benchmarks import inputs
 from qiskit_tdesign import Counts, counts_to_features
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests import histogram
+from qiskit_tdesign.statistics.tests.centred import Centring
 from qiskit_tdesign.statistics.tests.tally import tally_moments
 from qiskit_tdesign.statistics.tests.unbiased import mean_probability_powers, z_powers
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
@@ -31,13 +33,15 @@ def test_the_transform_is_the_hadamard_matrix(num_qubits, seed):
 @pytest.mark.parametrize("dim", [4, 32, 2**14])
 def test_moments_and_laws_match_scipy(dim):
     z, p = stats.beta(dim / 2, dim / 2, loc=-1, scale=2), stats.beta(1, dim - 1)
+    assert haar.kurtosis(dim) == pytest.approx(z.stats("k") + 3)
     assert haar.z_moment(dim, 2) == pytest.approx(z.var())
     assert haar.z_moment(dim, 4) == pytest.approx((z.stats("k") + 3) * z.var() ** 2)
-    assert haar.probability_moment(dim, 3) == pytest.approx(p.moment(3))
+    # An outcome's probability is the mean of all z, so its skewness is that of their triples.
+    assert haar.skewness(dim) * (dim - 2) / (dim - 1) ** 0.5 == pytest.approx(p.stats("s"))
     hits = np.arange(-1, 52)
     parity, outcome = stats.betabinom(50, dim / 2, dim / 2), stats.betabinom(50, 1, dim - 1)
     np.testing.assert_allclose(haar.parity_pmf(dim, 50, hits), parity.pmf(hits))
-    np.testing.assert_allclose(haar.outcome_pmf(dim, 50, hits), outcome.pmf(hits))
+    np.testing.assert_allclose(haar.outcome_pmf(dim, dim, 50, hits), outcome.pmf(hits))
     assert haar.estimate_variance(dim, 50) == pytest.approx(parity.var() * 4 / 50**2)
 
 
@@ -60,8 +64,37 @@ def test_every_test_has_exactly_its_stated_mean_and_variance(shots, dim):
 
 @pytest.mark.parametrize(("shots", "dim"), [(4, 4), (25, 4), (5, 8)])
 def test_the_histogram_of_the_exact_law_shows_nothing(shots, dim):
-    scored = histogram.score_histogram(every_composition(shots, dim))
-    np.testing.assert_allclose([scored.width_score, *scored.scores], 0, atol=1e-7)
+    width, lumps = histogram.score_histogram(every_composition(shots, dim))
+    np.testing.assert_allclose([width, *lumps.scores], 0, atol=1e-7)
+
+
+@pytest.mark.parametrize(("shots", "total_qubits"), [(4, 3), (5, 3), (4, 4)])
+def test_a_marginal_of_the_exact_law_has_exactly_its_own_law(shots, total_qubits):
+    picks = combinations_with_replacement(range(2**total_qubits), shots)
+    table = [np.bincount(np.array(each) % 4, minlength=4) for each in picks]
+    counts = Counts(table).of_total(total_qubits)
+    tally, (width, lumps) = tally_moments(counts), histogram.score_histogram(counts)
+    for sums in (tally.modes, tally.collisions):
+        np.testing.assert_allclose(sums.total, 0, atol=1e-8)
+        np.testing.assert_allclose(sums.squares, sums.variance, rtol=1e-9)
+    np.testing.assert_allclose([width, *lumps.scores], 0, atol=1e-7)
+
+
+@given(st.integers(2, 7), st.integers(0, 2**32))
+def test_centred_parities_are_the_noiseless_ones_times_a_contrast(num_qubits, seed):
+    rng = np.random.default_rng(seed)
+    ideal = inputs.haar(rng, num_qubits, 1)
+    ideal = np.vstack([ideal, ideal[:, ::-1]])  # Each qubit's mean is then exactly zero.
+    rates, noisy = rng.uniform(0, 0.3, (num_qubits, 2)), inputs.white_noise(ideal, 0.6)
+    for qubit, each in enumerate(rates):
+        noisy = inputs.misread(noisy, *each, [qubit])
+    centring = Centring.of(noisy, np.ones(2))
+    contrasts = [
+        np.prod([1 - rates[q].sum() for q in range(num_qubits) if subset >> q & 1])
+        for subset in range(1, 2**num_qubits)
+    ]
+    expected = 0.6 * (ideal @ linalg.hadamard(2**num_qubits))[:, 1:] * contrasts
+    np.testing.assert_allclose(centring.sums(noisy)[:, 1:] * centring.spreads, expected, atol=1e-12)
 
 
 @given(st.integers(2, 14), st.integers(4, 200_000))

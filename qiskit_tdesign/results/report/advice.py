@@ -94,6 +94,8 @@ def _to_settle(report: ReportValue) -> str:
             "If these are only some of the entangled qubits, give their total as total_qubits "
             "(--total-qubits); otherwise pass the circuits"
         )
+    if report.doubt is Doubt.DRIFT:
+        return "Pass the circuits, or analyse the parts of the run apart"
     if report.doubt is Doubt.UNEXPLAINED_OUTPUT:
         if report.ideal:
             return _REMEDIES[Cause.WRONG_CIRCUIT] + " or strong relaxation"

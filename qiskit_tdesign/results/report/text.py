@@ -32,6 +32,7 @@ _DOUBT_WORDS = {
     Doubt.FEW_CIRCUITS: "no departure found, but the data are too thin to show one",
     Doubt.LITTLE_SIGNAL: "too little signal is left to judge by",
     Doubt.MIXED_STATE: "the output is an average of a few states, as if qubits went unmeasured",
+    Doubt.DRIFT: "the output is lumpy, but a fidelity that varies this much could cause that",
     Doubt.UNEXPLAINED_OUTPUT: "the output has structure that may be the noise's own",
     Doubt.SHARED_SEED: CAUSE_WORDS[Cause.SHARED_SEED],
 }

@@ -38,6 +38,7 @@ class Doubt(StrEnum):
     FEW_CIRCUITS = "few_circuits"
     LITTLE_SIGNAL = "little_signal"
     MIXED_STATE = "mixed_state"
+    DRIFT = "drift"
     UNEXPLAINED_OUTPUT = "unexplained_output"
     SHARED_SEED = "shared_seed"
 

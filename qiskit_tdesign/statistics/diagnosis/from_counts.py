@@ -54,7 +54,7 @@ def _departures(case: Case) -> list[_Departure]:
     if (shape := case.shape) is None:
         return departures
     shallow = circuit_rules.is_real_valued(case) or circuit_rules.has_uneven_second_moments(case)
-    heavy, mixed = shape.kurtosis.value > 1, shape_rules.is_mixed_state(case, shape)
+    heavy = shape.kurtosis.value > 1
     return [
         *departures,
         _Departure(
@@ -65,8 +65,7 @@ def _departures(case: Case) -> list[_Departure]:
         _Departure(
             shape_rules.p_kurtosis_off(case, shape), 3, Cause.CLIFFORD_LIKE if heavy else None
         ),
-        # An average of states has another histogram altogether.
-        _Departure(1.0 if mixed else shape.lumps.p_value, MAX_ORDER, Cause.CLIFFORD_LIKE),
+        _Departure(shape_rules.p_lumpy(case, shape), MAX_ORDER, Cause.CLIFFORD_LIKE),
     ]
 
 
@@ -87,4 +86,6 @@ def _doubt_of_the_model(case: Case) -> Doubt | None:
         return None
     if shape_rules.is_mixed_state(case, case.shape):
         return Doubt.MIXED_STATE
+    if shape_rules.is_lumpy(case, case.shape):  # Yet not failed for it.
+        return Doubt.DRIFT
     return Doubt.UNEXPLAINED_OUTPUT if shape_rules.has_unexplained_bias(case) else None

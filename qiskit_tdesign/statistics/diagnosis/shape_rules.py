@@ -47,7 +47,7 @@ def p_too_skewed(case: Case, shape: Shape) -> float:
     to the kurtosis.
     """
     return shape.skewness.p_above_if_skewed(
-        np.clip(shape.kurtosis.value, 1, 1 + _drift(case)) ** 0.5
+        np.clip(shape.kurtosis.value, 1, 1 + _drift(case, shape)) ** 0.5
     )
 
 
@@ -75,8 +75,29 @@ def p_kurtosis_off(case: Case, shape: Shape) -> float:
     mixed = haar.kurtosis(case.dim / max(case.fidelity, case.tolerance) ** 2) / haar.kurtosis(
         case.dim
     )
-    above = shape.kurtosis.p_above((1 + _drift(case)) * mixed)
-    return min(1.0, 2 * above, 2 * shape.kurtosis.p_below(1 - _drift(case)))
+    above = shape.kurtosis.p_above((1 + _drift(case, shape)) * mixed)
+    return min(
+        1.0, 2 * above, 2 * shape.kurtosis.p_below(1 - min(_drift(case, shape), case.tolerance))
+    )
+
+
+def p_lumpy(case: Case, shape: Shape) -> float:
+    """Noise that is not white bends the histogram too, so lumps must be of a Clifford's size.
+
+    An average of a few states has another histogram altogether, and strong drift may have.
+    """
+    blurred = is_mixed_state(case, shape) or drifts_strongly(case, shape)
+    return shape.lumps.p_value if is_lumpy(case, shape) and not blurred else 1.0
+
+
+def is_lumpy(case: Case, shape: Shape) -> bool:
+    """The lumps are significant, and likelier of Cliffords than of Haar."""
+    return shape.lumps.p_value < case.level and shape.lumps.log_ratio > 0
+
+
+def drifts_strongly(case: Case, shape: Shape) -> bool:
+    """The squared fidelity varies between circuits by over `tolerance`."""
+    return min(shape.drift, _drift(case, shape)) > case.tolerance**2
 
 
 def is_faint(case: Case) -> bool:
@@ -107,6 +128,10 @@ def lacks_signal(case: Case) -> bool:
     return bool(signals.min() < scales.shot_noise)
 
 
-def _drift(case: Case) -> float:
-    """Return what drift may add to the kurtosis: none without noise, and at most `tolerance`."""
-    return 0.0 if case.counts.provenance.noiseless else min(case.tolerance, 1 - case.fidelity**2)
+def _drift(case: Case, shape: Shape) -> float:
+    """Return what drift may add to the kurtosis.
+
+    That is what it shows and `tolerance` more, as far as the lost fidelity leaves room to vary.
+    """
+    room = 1 / max(case.fidelity, case.tolerance) ** 2 - 1
+    return 0.0 if case.counts.provenance.noiseless else min(shape.drift + case.tolerance, room)

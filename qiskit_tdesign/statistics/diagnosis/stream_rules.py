@@ -29,7 +29,7 @@ def second_moment_beyond_stream(case: Case) -> int:
     off = float(case.tally.mean_powers()[1, POOLED]) * (case.dim + 1) - 1
     shots = float(np.median(case.counts.shots))
     reach = case.tolerance + BEYOND_DOUBT * (case.dim + 1) / shots * (2 / shots) ** 0.5
-    return int(np.sign(off)) * (abs(off) > reach)
+    return int(np.sign(off)) if abs(off) > reach else 0
 
 
 def circuits_fail_anyway(case: Case) -> bool:

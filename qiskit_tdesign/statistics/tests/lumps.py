@@ -70,6 +70,11 @@ class Lumps:
         return float(self.mode_weights @ self.scores**2)
 
     @property
+    def log_ratio(self) -> float:
+        """The log likelihood ratio of RC to Haar, if the modes are Gaussian."""
+        return float(self.lumpiness - np.log1p(self.signal).sum()) / 2
+
+    @property
     def p_value(self) -> float:
         """The p-value of the lumpiness under Haar."""
         return weighted_squares_tail(self.mode_weights, self.lumpiness)

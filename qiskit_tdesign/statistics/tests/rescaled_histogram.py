@@ -23,8 +23,8 @@ _QUANTILES = 24
 _FEWEST_GRID_POINTS = 48
 _SCALE_STEP = 0.02
 _STEPS_PER_SHOT_NOISE = 4.5
-# More would take one of two fidelities below zero.
-_MOST_DRIFT = 0.3
+# Squared fidelities, over their mean.
+_DRIFTED = np.array([0.01, 0.25, 0.6, 1.4, 2])
 
 
 def fine_grained(shots: Ints, least_variance: float) -> Bools:
@@ -98,31 +98,23 @@ class RescaledHistogram:
         )
 
     def _distortions(self, drift: float, mixing: float) -> Floats:
-        """Return the changes to the density of z that noise may have made, one to a row.
-
-        Those of drift are doubled, since its own distribution is unknown.
-        """
+        """Return the changes to the density of z that noise may have made, one to a row."""
         dim, z = self._dim, self._z
         density = z_density(dim, z)
 
-        def stretched(variances: Floats, shares: Floats) -> Floats:
-            return np.asarray(shares @ z_density(dim, z / np.sqrt(variances)[:, None]))
+        def stretched(variances: Floats) -> Floats:
+            return z_density(dim, z / np.sqrt(variances)[:, None]) - density
 
-        def drifting(rare: float) -> Floats:
-            # Two fidelities, of which one holds for a quarter of the circuits.
-            variances = 1 + min(drift, _MOST_DRIFT) ** 0.5 * rare * np.array([3, -1]) / 3**0.5
-            return stretched(variances, np.array([0.25, 0.75])) - density
-
+        # The scale is fitted to these very data, so this frees it altogether.
+        scale = np.diff(stretched(1 + _SCALE_STEP * np.array([-1, 1])), axis=0) / _SCALE_STEP
+        # All of the drift may come from circuits at any one of these other fidelities.
+        drifted = stretched(_DRIFTED) * (drift / (_DRIFTED - 1) ** 2)[:, None]
         mixing = min(mixing, 1.0)
         blur = max(mixing / (dim + 1), (z[1] - z[0]) ** 2) ** 0.5
         centres = z[:, None] * max(0.0, 1 - blur**2 * (dim + 1)) ** 0.5
         kernel = sum(np.exp(-(((z + sign * centres) / blur) ** 2) / 2) for sign in (1, -1))
         mixed = density @ (kernel / np.sum(kernel, axis=1, keepdims=True)) - density
-        # The scale is fitted to these very data, so this frees it altogether.
-        scale = stretched(
-            1 + np.array([_SCALE_STEP, -_SCALE_STEP]), np.array([1, -1]) / _SCALE_STEP
-        )
-        return np.stack([scale, 2 * drifting(1), 2 * drifting(-1), mixed])
+        return np.vstack([scale, drifted, mixed])
 
 
 def _response(dim: int, signal: Floats, shots: Ints, num_bins: int) -> tuple[Floats, Floats]:

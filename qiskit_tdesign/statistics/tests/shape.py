@@ -27,12 +27,14 @@ class Shape:
     Attributes:
         skewness: That of the probabilities, over Haar's.
         kurtosis: That of z, over Haar's.
+        drift: The relative variance of the squared fidelity between circuits, if any shows.
         lumps: The modes of the rescaled histogram.
         histogram: That histogram, unless the shots are too few for one.
     """
 
     skewness: Measured
     kurtosis: Measured
+    drift: float
     lumps: Lumps
     histogram: RescaledHistogram | None
 
@@ -70,18 +72,15 @@ def measure_shape(counts: Counts, scales: Scales) -> Shape:
     skewness = _standardised(third, second, 1.5, shares)
     kurtosis = _standardised(fourth / haar.kurtosis(dim), second, 2, shares)
 
-    if histogram is None:
-        return Shape(skewness, kurtosis, Lumps(np.zeros(1), np.zeros(1)), None)
-
     # A fidelity that varies between circuits makes different subsets large together.
     distinct = max(1 - float(np.sum((second_weights * signal) ** 2)), np.finfo(float).eps)
     together = _standardised((second**2 - own_pairs) / distinct, second, 2, shares)
-    steady = _steady_pairs(dim, float(signal.mean()), counts.shots) @ shares
-    lumps = histogram.lumps(
-        drift=together.value - steady if together.p_above(steady) < _SIGN_OF_DRIFT else 0.0,
-        mixing=abs(skewness.value - 1) + skewness.error,
-    )
-    return Shape(skewness, kurtosis, lumps, histogram)
+    steady = float(_steady_pairs(dim, float(signal.mean()), counts.shots) @ shares)
+    drift = together.value / steady - 1 if together.p_above(steady) < _SIGN_OF_DRIFT else 0.0
+    lumps = Lumps(np.zeros(1), np.zeros(1))
+    if histogram:
+        lumps = histogram.lumps(drift=drift, mixing=abs(skewness.value - 1) + skewness.error)
+    return Shape(skewness, kurtosis, drift, lumps, histogram)
 
 
 def _steady_pairs(dim: int, signal: float, shots: Ints) -> Floats:
@@ -107,9 +106,7 @@ class _Triples:
 
 
 def _with_identity(by_subset: Floats) -> Floats:
-    padded: Floats = np.zeros((*by_subset.shape[:-1], by_subset.shape[-1] + 1))
-    padded[..., 1:] = by_subset
-    return padded
+    return np.asarray(np.concatenate([np.zeros_like(by_subset[..., :1]), by_subset], axis=-1))
 
 
 def _sum_of_triples(by_subset: Floats) -> Floats:

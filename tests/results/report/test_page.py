@@ -31,7 +31,7 @@ class Parsed(HTMLParser):
 def report():
     rng = np.random.default_rng(0)
     metadata = {"backend": MARKUP, MARKUP: {"a": [MARKUP]}, "job_ids": ["j1", "j\x1b2"], "seed": 0}
-    return analyze(inputs.measure(rng, inputs.product_states(rng, 4, 300), 200, metadata=metadata))
+    return analyze(inputs.measure(rng, inputs.product_states(rng, 4, 1500), 200, metadata=metadata))
 
 
 @pytest.fixture(scope="module")

@@ -34,7 +34,7 @@ def test_json_loads_back_equal(report, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"format": "other"}, "report format"),
         ({"verdict": "fine"}, "damaged at verdict"),
         ({"counts": None}, "counts format"),
@@ -56,7 +56,7 @@ def test_truncated_json_and_unwritable_paths_are_refused(report, tmp_path):
 
 def test_the_summary_leads_with_the_answer_and_fits_one_screen(report):
     lines = str(report).splitlines()
-    assert lines[0].startswith("Not Haar: ")
+    assert lines[0].startswith("Not Haar, even up to noise: ")
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
     assert "Partial result" in str(report)

@@ -21,6 +21,7 @@ from qiskit_tdesign import (
     sweep,
 )
 from qiskit_tdesign.cli.app import main
+from tests.support import noisy_aer
 
 SMALL = {"num_circuits": 10, "shots": 50}
 
@@ -169,3 +170,11 @@ def test_the_command_refuses_bad_options(capsys, options, cause):
     status, _, error = run(capsys, options)
     assert status == 2
     assert cause in error
+
+
+def test_a_noisy_sweep_leads_with_the_answer_up_to_noise():
+    backend = noisy_aer(["cz"], 0.01)
+    found = sweep(LRC(3, 1), "depth", [2, 14, 16], backend=backend, num_circuits=400, seed=0)
+    assert (found.transition, found.transition_up_to_noise) == (None, 14)
+    assert found.conclusion.startswith("Haar-like up to noise from depth = 14 on, at fidelity 0.")
+    assert "fidelity" in found.plot().axes[0].get_ylabel()
