@@ -12,7 +12,7 @@ from qiskit_tdesign.checks import MAX_QUBITS, MAX_TOTAL_QUBITS, check_table_size
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
-from qiskit_tdesign.readers.left_out import Sliced, count_entangled
+from qiskit_tdesign.readers.left_out import Sliced, count_entangled_bits
 from qiskit_tdesign.readers.outcomes import are_decimal
 from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.readers.shots import PackedBits, Shots
@@ -83,7 +83,7 @@ def assemble(sources: list[list[Gathered]], reading: Reading) -> list[Counts]:
     if "[" not in str(reading.register):
         return joined
     width, sliced = joined[0].num_qubits, _sliced(chain(*sources), reading, decimal=decimal)
-    total = min(width + count_entangled(sliced, width), MAX_TOTAL_QUBITS)
+    total = min(width + count_entangled_bits(sliced, width), MAX_TOTAL_QUBITS)
     return [counts.of_total(total) for counts in joined]
 
 

@@ -11,6 +11,7 @@ from qiskit_tdesign.data.agreement import add_up
 # Enough to tell, and more would only take time.
 SHOTS_LOOKED_AT = 2**14
 _CIRCUITS_LOOKED_AT = 256
+_ERRORS = 3
 
 
 class Sliced(NamedTuple):
@@ -21,7 +22,7 @@ class Sliced(NamedTuple):
     counts: Ints
 
 
-def count_entangled(circuits: Iterable[Sliced], num_qubits: int) -> int:
+def count_entangled_bits(circuits: Iterable[Sliced], num_qubits: int) -> int:
     """Return how many of the bits left out are entangled with the rest, as far as can be told.
 
     In a random state, a bit's mean varies with the outcome kept just as much as that outcome's own
@@ -31,9 +32,12 @@ def count_entangled(circuits: Iterable[Sliced], num_qubits: int) -> int:
     if not sums:
         return 0
     pairs, kept, varying, most, variance, fixed = np.sum(sums, axis=0)
-    error = np.sqrt(variance)
-    independent = (kept > 6 * error) & (varying < kept / 10 + 3 * error)
-    return int(np.sum(~(independent | (fixed > pairs / 2) | (varying > most * 2 / 3 + 3 * error))))
+    error = _ERRORS * np.sqrt(variance)
+    # A bit with a third of its contrast left varies by a tenth as much, and still counts.
+    independent = (kept > 2 * error) & (varying < kept / 10 + error)
+    # A random state's bit is fixed by the outcome to a third at most, and is seldom near ±1.
+    copied, idle = varying > most * 2 / 3 + error, fixed > pairs / 2
+    return int(np.sum(~(independent | copied | idle)))
 
 
 def _first_few(circuits: Iterable[Sliced]) -> Iterator[Sliced]:
@@ -45,7 +49,7 @@ def _first_few(circuits: Iterable[Sliced]) -> Iterator[Sliced]:
 
 
 def _sums(circuit: Sliced, num_qubits: int) -> Floats:
-    """Return sums over pairs of shots, for each bit, as `count_entangled` unpacks them."""
+    """Return sums over pairs of shots, for each bit, as `count_entangled_bits` unpacks them."""
     counts, shots = circuit.counts.astype(float), float(circuit.counts.sum())
     signs = 1.0 - 2 * circuit.left_out
     mean = counts @ signs / shots

@@ -8,26 +8,31 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import betaincinv, chdtri
+from scipy.special import chdtri
 
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.checks import MAX_SHOTS, MIN_QUBITS
 from qiskit_tdesign.data.agreement import add_up, agree, frequencies
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
+from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
 # The marginal of so many qubits tells circuits apart.
-_QUBITS_COMPARED = 7
+_QUBITS_COMPARED = 9
 _OUTCOMES_COMPARED = 16
 # Rows that are compared with all others, to learn whether a full search is called for.
 _PROBES = 32
 _PAIRS_AT_ONCE = 2**22
 _LONGEST_BLOCK = 1024
-# How often a row may match some other by chance.
-_CHANCE_MATCHES = 1e-3
+# How often shot noise may part two reruns.
+_CHANCE = 1e-3
+# The distance, in units of that reach, within which there is to be hardly anything but reruns.
+_GAP = 1.3
 # Fewer reruns than this share of the rows hardly change an error bar.
 _TELLING_SHARE = 0.125
-_FLIPS_TRIED = 4
+# Half as much again as a Gaussian's. Past it, outputs are sparse and recur by chance.
+_SPARSE_KURTOSIS = 4.5
+_CELLS_FOR_KURTOSIS = 2**14
 
 
 def merge_reruns(counts: Counts) -> Counts:
@@ -114,36 +119,48 @@ def _in_rounds(vectors: Floats) -> Iterator[Ints]:
 
 
 def _alike(table: Floats, shots: Ints) -> Ints:
-    """Group rows in any order that agree to within shot noise, and far better than by chance."""
+    """Group rows in any order that differ by shot noise alone, if no others come close to that.
+
+    Independent circuits may be near each other too, but then still more are a little further off.
+    """
     count, subsets = len(table), table.shape[1] - 1
     groups, probes = np.arange(count), np.linspace(0, count - 1, min(count, _PROBES)).astype(int)
-    # Roots of frequencies have equal shot noise, and under Haar point in nearly any direction.
-    roots = np.sqrt(table)
-    lengths = np.linalg.norm(units := roots - roots.mean(axis=0), axis=1, keepdims=True)
-    units /= np.maximum(lengths, np.finfo(np.float32).tiny)
-    least = float(1 - betaincinv((subsets - 1) / 2, 0.5, 2 * _CHANCE_MATCHES / count)) ** 0.5
-    found = np.mean((units[probes] @ units.T > least).sum(axis=1) > 1)
-    if found <= _TELLING_SHARE:
+    z = walsh_hadamard(table[: max(_PROBES, _CELLS_FOR_KURTOSIS // subsets)])[:, 1:]
+    z *= z
+    if np.mean(z**2) >= _SPARSE_KURTOSIS * np.mean(z) ** 2:
         return groups
-    # A random circuit is as likely with some bits flipped at its end, and is then no rerun. So
-    # such rows show how often chance makes a match, however lumpy the ensemble or few the shots.
-    flips = np.linspace(1, subsets, _FLIPS_TRIED).astype(int)[:, None] ^ np.arange(subsets + 1)
-    flipped = units[probes][:, flips].reshape(-1, subsets + 1)
-    if found <= _TELLING_SHARE + 2 * np.mean((flipped @ units.T > least).any(axis=1)):
+    # Anscombe's roots, whose shot noise is 1 / 4 shots for each outcome that has a few counts.
+    # At a mean count of λ it is 1 − exp(−1.27 λ) of that, which these two shares estimate.
+    typical = table[probes] * shots[probes, None]
+    filled = np.mean(typical > 0.5) + 0.27 * np.mean(np.abs(typical - 1) < 0.5)
+    per_shot = (1 / shots).astype(np.float32)
+    roots = np.sqrt(table + 3 / 8 * per_shot[:, None])
+    roots -= roots.mean(axis=0)
+    squares = np.einsum("cx,cx->c", roots, roots)
+    reach = np.float32(filled * chdtri(subsets, _CHANCE) / 4) * per_shot
+    # Rows that are no more than the mean output are all alike.
+    squares[squares < reach] = np.inf
+
+    def distances(rows: Ints, among: int) -> Floats:
+        """In units of the most that shot noise gives."""
+        found = squares[:among] - 2 * roots[rows] @ roots[:among].T + squares[rows, None]
+        return np.asarray(found / (reach[rows, None] + reach[:among]))
+
+    probed = distances(probes, count)
+    probed[np.arange(len(probes)), probes] = np.inf
+    # The more outcomes, the sharper the edge of shot noise.
+    near = probed[probed < min(_GAP, chdtri(subsets, _CHANCE**2) / chdtri(subsets, _CHANCE))]
+    if np.mean(probed.min(axis=1) < 1) <= _TELLING_SHARE or np.mean(near >= 1) > _TELLING_SHARE:
         return groups
-    noise = _reach_of_noise(subsets) * subsets / (4 * shots)
     for rows in np.array_split(np.arange(count), 1 + count**2 // _PAIRS_AT_ONCE):
-        among = int(rows.max(initial=0)) + 1
-        row, other = np.divmod(np.flatnonzero(units[rows] @ units[:among].T > least), among)
-        row = rows[row]
-        close = np.sum((roots[row] - roots[other]) ** 2, axis=1) < noise[row] + noise[other]
-        np.minimum.at(groups, row[close], other[close])
+        matches = distances(rows, int(rows.max(initial=0)) + 1) < 1
+        groups[rows] = np.where(matches.any(axis=1), matches.argmax(axis=1), rows)
     return groups
 
 
 def _reach_of_noise(subsets: int) -> float:
     """Return how many times its mean the shot noise between reruns may be, doubled for drift."""
-    return float(2 * chdtri(subsets, _CHANCE_MATCHES) / subsets)
+    return float(2 * chdtri(subsets, _CHANCE) / subsets)
 
 
 def _identical(ideal: Floats) -> Ints:

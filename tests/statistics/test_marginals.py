@@ -63,6 +63,20 @@ def test_known_circuits_imply_the_qubits_that_end_entangled(entangled):
     assert analyze(report.counts.table, circuits=circuits).total_qubits == entangled
 
 
+@pytest.mark.parametrize("gates", [[(0, 3)], [(3, 4), (0, 3), (0, 3)]], ids=["flag", "own pair"])
+def test_ancillas_that_add_no_outcomes_do_not_count(gates):
+    circuits = []
+    for state in Haar(3).sample(8, 0):
+        circuit = QuantumCircuit(5, 3)
+        circuit.compose(state.remove_final_measurements(inplace=False), inplace=True)
+        circuit.ry(np.pi / 2 * (len(gates) > 1), 3)
+        for pair in gates:
+            circuit.cx(*pair)
+        circuit.measure(range(3), range(3))
+        circuits.append(circuit)
+    assert verify_design(AerSimulator(), circuits, seed=0).total_qubits == 3
+
+
 def test_a_plan_allows_for_the_unmeasured_qubits():
     whole, part = (
         plan(line_chip(8), measuring_three(entangled, 2), shots=30, fidelity=1)

@@ -94,6 +94,13 @@ def test_independent_circuits_are_never_merged(ensemble, width, shots, seed):
     assert merge_reruns(counts) is counts
 
 
+@pytest.mark.parametrize("fidelity", [1, 0.5])
+def test_circuits_that_a_symmetry_brings_close_are_not_merged(rng, fidelity):
+    ideal = inputs.in_sectors(rng, 600, np.bitwise_count(np.arange(64)) == 3)
+    counts = inputs.measure(rng, inputs.white_noise(ideal, fidelity), 1000)
+    assert merge_reruns(counts) is counts
+
+
 def test_one_circuit_throughout_is_not_merged_but_fails(rng):
     report = analyze(inputs.measure(rng, inputs.repeated_with_drift(rng, 4, 300), 100_000))
     assert (report.num_circuits, report.causes) == (300, ("no_variation",))

@@ -65,7 +65,13 @@ def test_the_numbers_move_with_the_depth_on_a_fake_chip(row):
 
 @pytest.mark.parametrize(
     ("width", "circuits", "shots", "fidelity"),
-    [(2, 300, 500, 0.8), (3, 60, 100, 0.7), (3, 1000, 8, 0.7), (5, 300, 1000, 0.95)],
+    [
+        (2, 300, 500, 0.8),
+        (3, 60, 100, 0.7),
+        (8, 5, 1000, 0.5),
+        (3, 1000, 8, 0.7),
+        (5, 300, 1000, 0.95),
+    ],
 )
 def test_false_alarms_up_to_noise_stay_under_alpha(rng, width, circuits, shots, fidelity):
     drawn = (inputs.noisy(rng, inputs.haar(rng, width, circuits), fidelity) for _ in range(150))
@@ -120,7 +126,18 @@ def test_real_states_do_not_pass_for_noiseless_haar_ones(rng):
     noisy = inputs.white_noise(inputs.real_states(rng, 7, 500), 0.71)
     report = analyze(inputs.measure(rng, noisy, 1000))
     assert (report.causes, report.purity_fidelity) == (("real_valued",), None)
+    assert not report.meets_order(2)
     assert not report.meets_order(2, up_to_noise=True)
+
+
+def test_white_noise_on_biased_circuits_is_not_the_wrong_circuit(rng):
+    ideal = inputs.in_sectors(rng, 600, np.bitwise_count(np.arange(32)) == 1)
+    report = analyze(inputs.measure(rng, inputs.noisy(rng, ideal, 0.6), 1000, ideal=ideal))
+    assert (report.verdict_up_to_noise, report.causes) == ("not_haar", ("conserved_charge",))
+
+
+def test_one_circuit_shows_no_symmetry():
+    assert "conserved_charge" not in analyze([{"0" * 6: 600, "1" * 6: 590}]).causes
 
 
 def test_known_circuits_are_judged_where_the_shots_alone_could_not(rng):
@@ -148,8 +165,8 @@ def test_the_circuits_said_to_be_needed_settle_it(rng):
         )
 
     thin = run(400)
-    assert f"Run {thin.circuits_needed_up_to_noise:,} circuits" in thin.advice
-    assert run(2 * thin.circuits_needed_up_to_noise).verdict_up_to_noise == "haar_like"
+    assert f"Run {thin.circuits_to_resolve_up_to_noise:,} circuits" in thin.advice
+    assert run(2 * thin.circuits_to_resolve_up_to_noise).verdict_up_to_noise == "haar_like"
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.05, 0.15])
@@ -176,8 +193,10 @@ def test_a_clifford_brickwork_meets_no_order_that_its_error_bars_leave_open(rng)
 
 def test_true_cliffords_meet_order_3_given_enough_of_them(rng):
     ensemble = RandomClifford(3, prep=None)
-    assert not analyze(simulate(ensemble, 500, 1000, seed=rng)).meets_order(3)
-    assert analyze(simulate(ensemble, 4000, 1000, seed=rng)).meets_order(3)
+    thin = analyze(simulate(ensemble, 500, 1000, seed=rng))
+    assert not thin.meets_order(3)
+    assert f"{thin.circuits_to_resolve:,} circuits would not" in " ".join(str(thin).split())
+    assert analyze(simulate(ensemble, 2 * thin.circuits_to_resolve, 1000, seed=rng)).meets_order(3)
 
 
 @pytest.mark.parametrize("fidelity", [1, 0.5, 0.1])
@@ -262,6 +281,16 @@ def test_a_seeded_sampler_is_named_and_its_bias_is_not_believed():
     assert (report.verdict, report.causes) == ("inconclusive", ("shared_seed",))
     assert "seed" in report.advice
     assert not report.meets_order(1)
+
+
+@pytest.mark.parametrize("shots", [100, 256, 1000])
+@pytest.mark.parametrize("known", [False, True])
+def test_one_stream_is_named_at_any_shots_and_no_device_is_blamed(rng, shots, known):
+    ideal = inputs.haar(rng, 8, 1000)
+    report = analyze(
+        inputs.from_one_stream(rng, ideal, shots).replace(ideal=ideal if known else None)
+    )
+    assert (report.causes, report.blame, report.suspect_qubits) == (("shared_seed",), None, ())
 
 
 def test_one_stream_does_not_excuse_shallow_circuits(rng):

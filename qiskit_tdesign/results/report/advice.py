@@ -65,14 +65,16 @@ def _remedy(report: ReportValue) -> str:
         return (
             "The circuits differ and the output does not, so look for stale results or stuck qubits"
         )
-    if report.blame in (Blame.CIRCUITS, Blame.BOTH) and not causes & _REMEDIES.keys():
-        causes.add(Cause.TOO_SHALLOW)  # Flat or biased output is then the circuits' own doing.
     if cause := next((each for each in _REMEDIES if each in causes), None):
         return _REMEDIES[cause] + _aside(report, cause)
+    if report.blame in (Blame.CIRCUITS, Blame.BOTH):
+        return "Make the circuits deeper or more varied"
     if report.leading.verdict is Verdict.INCONCLUSIVE:
         return _to_settle(report)
     if report.noisy and report.verdict_up_to_noise is Verdict.HAAR_LIKE:
         return "The circuits need no change; fewer gates or better qubits would raise the fidelity"
+    if report.verdict_up_to_noise is Verdict.NOT_HAAR and report.has_numbers_up_to_noise:
+        return "Pass the circuits, or run more of them, to name the cause; more depth may help"
     if cause := next((each for each in _NOISE_REMEDIES if each in causes), None):
         return _NOISE_REMEDIES[cause]
     if report.leading.verdict is Verdict.NOT_HAAR:
@@ -101,10 +103,10 @@ def _to_settle(report: ReportValue) -> str:
             return _REMEDIES[Cause.WRONG_CIRCUIT] + " or strong relaxation"
         return "Pass the circuits, to tell their own output from the device's"
     if report.doubt is Doubt.LITTLE_SIGNAL:
-        known = "" if report.ideal else "; passing the circuits would tell more at no cost"
-        return f"Take more shots, or use fewer gates or better qubits{known}"
-    if report.circuits_needed_up_to_noise and report.leading.up_to_noise:
-        return f"Run {report.circuits_needed_up_to_noise:,} circuits at these shots"
+        known = "; if the circuits may be this flat by themselves, pass them to find out"
+        return "Use fewer gates, better qubits or more shots" + known * (report.ideal is None)
+    if report.leading.up_to_noise and (needed := report.leading.circuits_to_resolve):
+        return f"Run {needed:,} circuits at these shots"
     return _more_data(report)
 
 

@@ -126,7 +126,7 @@ def plot_rescaled_histogram(report: ReportValue, ax: Axes | None = None) -> Axes
         return ax
     _draw_histogram(ax, histogram)
     ax.set_xlim(0, histogram.edges[-1])
-    if beyond := histogram.beyond:
+    if (beyond := histogram.beyond) * histogram.num_values >= 1:
         _say_beyond(ax, f"{100 * beyond:.2g}% lie further out →")
     return ax
 

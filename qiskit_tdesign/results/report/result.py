@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _SINCE_VERSION_2 = {
     **{each.name: None for each in fields(Scored) if "_up_to_noise" in each.name},
+    "circuits_to_resolve": None,
     "doubt": None,
     "noisy": False,
 }

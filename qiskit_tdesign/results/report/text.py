@@ -54,7 +54,7 @@ def title_and_rest(report: ReportValue) -> tuple[str, str]:
     """Return the answer in a few words, and the rest of its sentence."""
     view = report.leading
     noisy = view.up_to_noise and report.noisy
-    at = f", at fidelity {report.fidelity.value:.2f}" if noisy and report.fidelity else ""
+    at = f", at fidelity {max(0.0, report.fidelity.value):.2f}" if noisy and report.fidelity else ""
     if view.verdict is Verdict.HAAR_LIKE and view.up_to_noise:
         return "Haar-like up to noise", f"through order {MAX_ORDER}{at}."
     if view.verdict is Verdict.HAAR_LIKE:
@@ -68,10 +68,11 @@ def title_and_rest(report: ReportValue) -> tuple[str, str]:
         words = _DOUBT_WORDS[doubt or Doubt.FEW_CIRCUITS]
         return "Inconclusive" + " up to noise" * noisy, f"{words}{at}."
     own = [each for each in report.causes if each not in (Cause.DECOHERED, Cause.BIASED)]
-    reasons = "; ".join(CAUSE_WORDS[cause] for cause in (noisy and own) or report.causes)
-    reasons = reasons or "the counts depart from the Haar law, but are too few to say why"
+    reasons = "; ".join(CAUSE_WORDS[cause] for cause in (own if noisy else report.causes))
+    reasons = reasons or "the counts depart from the Haar law, in a way that names no cause"
     if noisy:
-        return "Not Haar, even up to noise", f"{reasons} (order {view.order}{at})."
+        order = f", leaving order {view.order}" * (view.order < MAX_ORDER)
+        return "Not Haar, even up to noise", f"{reasons}{order}{at}."
     return "Not Haar", reasons + ", as their exact output shows" * view.up_to_noise + "."
 
 
@@ -119,7 +120,10 @@ def summary_rows(report: ReportValue) -> list[tuple[str, str]]:
         "Moments / Haar": ", ".join(_moment_ratio(report, order) for order in (2, 4)),
         "What to change": advise(report),
     }
-    if report.doubt is Doubt.SHARED_SEED:  # These would show the stream, and not the circuits.
+    if view.verdict is Verdict.WRONG_CIRCUIT:  # Nothing is then known of the circuits sent.
+        rows["Verdict"] = view.verdict
+        del rows["Design order"], rows["P_RC"], rows["At fault"]
+    elif report.doubt is Doubt.SHARED_SEED:  # These would show the stream, and not the circuits.
         del rows["Design order"], rows["P_RC"], rows["Moments / Haar"]
     return [(label, str(text)) for label, text in rows.items() if text]
 
@@ -140,13 +144,15 @@ def accuracy(view: View) -> str:
 def order_in_words(view: View, tolerance: float) -> tuple[str, str]:
     """Return the design order as far as it is established, and what else there is to say."""
     order, resolved = view.order, view.resolved_order
-    if order <= resolved:
-        return str(
-            order
-        ), "where testing stops" if order == MAX_ORDER else f"order {order + 1} is off"
     off = f"order {order + 1} is off" if order < MAX_ORDER else "no order was found off"
+    if order == MAX_ORDER and view.verdict is Verdict.NOT_HAAR:
+        return "3 or 4" if resolved >= 3 else "unknown", "no moment is off, but the histogram is"
+    if order <= resolved:
+        return str(order), "where testing stops" if order == MAX_ORDER else off
     which = f"order {order}" if resolved + 1 == order else f"orders {resolved + 1} to {order}"
     thin = f"{off}, but these data could miss an error of {100 * tolerance:g}% at {which}"
+    if view.verdict is Verdict.NOT_HAAR and view.circuits_to_resolve:
+        thin += f"; {view.circuits_to_resolve:,} circuits would not"
     return f"{resolved} to {order}" if order < MAX_ORDER or resolved else "unknown", thin
 
 

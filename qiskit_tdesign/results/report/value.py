@@ -39,6 +39,7 @@ class View(NamedTuple):
     p_rc: float
     p_rc_std: float
     p_rc_accuracy: float
+    circuits_to_resolve: int | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,13 +110,14 @@ class ReportValue(Scored):
         """Return the strict answer, or the one up to noise."""
         if not up_to_noise:
             strict = (self.verdict, self.p_value, self.design_order, self.resolved_order)
-            return View(False, *strict, self.p_rc, self.p_rc_std, self.p_rc_accuracy)
+            p_rc = (self.p_rc, self.p_rc_std, self.p_rc_accuracy)
+            return View(False, *strict, *p_rc, self.circuits_to_resolve)
         if not self.has_numbers_up_to_noise:
             raise TDesignError(
                 "This report was saved by release 0.1.0, which gave no order up to noise. "
                 "analyze(report) computes it from the same counts."
             )
-        return View(True, *self._up_to_noise())
+        return View._make([True, *self._up_to_noise(), self.circuits_to_resolve_up_to_noise])
 
     def meets_order(self, order: int, *, up_to_noise: bool = False) -> bool:
         """Whether every order up to `order` is both resolved and not found off.

@@ -3,7 +3,7 @@
 import textwrap
 
 from qiskit_tdesign.results.report.result import Report
-from qiskit_tdesign.results.report.text import p_value
+from qiskit_tdesign.results.report.text import order_in_words, p_value
 from qiskit_tdesign.results.report.value import View
 from qiskit_tdesign.results.sweep.stretch import Stretch
 from qiskit_tdesign.results.sweep.value import SweepValue
@@ -89,7 +89,7 @@ def _extent(sweep: SweepValue, stretch: Stretch) -> str:
 
 
 def _circuits_needed(sweep: SweepValue, report: Report) -> int:
-    return (report.circuits_needed_up_to_noise or 0) if sweep.noisy else report.circuits_needed
+    return (report.circuits_to_resolve_up_to_noise or 0) if sweep.noisy else report.circuits_needed
 
 
 def _setting(sweep: SweepValue, stretch: Stretch) -> str:
@@ -110,7 +110,7 @@ def _cells(report: Report, view: View) -> dict[str, str]:
     return {
         **verdicts,
         "p-value": p_value(view.p_value),
-        "order": str(view.order),
+        "order": order_in_words(view, report.tolerance)[0],
         "P_RC": f"{view.p_rc:.2f} ± {view.p_rc_std:.2f}",
         **rest,
         "causes": ", ".join(report.causes),

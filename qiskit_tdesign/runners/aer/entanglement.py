@@ -1,10 +1,13 @@
 """How many qubits the measured ones share their state with."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import rustworkx
 from qiskit_aer import AerSimulator
-from qiskit_aer.library import SaveDensityMatrix
+from qiskit_aer.library import SaveStatevector
 
+from qiskit_tdesign.arrays import Complexes
 from qiskit_tdesign.circuits.blocks import WAITS, Block
 from qiskit_tdesign.circuits.workloads import Workload
 from qiskit_tdesign.errors import refusing
@@ -32,14 +35,34 @@ def _entangled_others(block: Block) -> int:
         return len(others)
     plain = unrolled(without_noise(block), STATEVECTOR)
     circuit = plain.body.assign_parameters(plain.values[0])
-    for qubit in others:
-        circuit.append(SaveDensityMatrix(1, label=str(qubit)), [qubit])
+    circuit.append(SaveStatevector(circuit.num_qubits), circuit.qubits)
     with refusing("Aer could not simulate the circuits"):
         # One trajectory, in which a qubit that was measured or reset on the way is pure.
-        data = (
-            AerSimulator(method=STATEVECTOR).run(circuit, shots=1, seed_simulator=0).result().data()
-        )
-    return sum(bool(data[str(qubit)].purity().real < _PURE) for qubit in others)
+        result = AerSimulator(method=STATEVECTOR).run(circuit, shots=1, seed_simulator=0).result()
+    state = np.asarray(result.get_statevector()).reshape([2] * circuit.num_qubits).T
+    if _purity(state, block.measured) > _PURE:
+        return 0
+    return sum(
+        _purity(state, [qubit]) < _PURE and not _is_a_copy(state, block.measured, qubit)
+        for qubit in others
+    )
+
+
+def _by_qubits(state: Complexes, qubits: Sequence[int]) -> Complexes:
+    """Return the amplitudes with a row for each value of these qubits."""
+    return np.moveaxis(state, qubits, range(len(qubits))).reshape(2 ** len(qubits), -1)
+
+
+def _purity(state: Complexes, qubits: Sequence[int]) -> float:
+    rows = _by_qubits(state, qubits)
+    smaller = rows if len(rows) <= rows.shape[1] else rows.T
+    return float(np.sum(np.abs(smaller @ smaller.conj().T) ** 2))
+
+
+def _is_a_copy(state: Complexes, measured: Sequence[int], qubit: int) -> bool:
+    """Whether the outcome fixes the qubit's value, so that it adds no outcomes of its own."""
+    chances = np.sum(np.abs(_by_qubits(state, [qubit, *measured])) ** 2, axis=1).reshape(2, -1)
+    return bool(chances.max(axis=0).sum() > _PURE)
 
 
 def _joined_to_measured(block: Block) -> list[int]:

@@ -20,6 +20,8 @@ from qiskit_tdesign.statistics.tests.tally import Tally, tally_moments
 
 # The rules that can each fail a verdict up to noise, and so share `alpha`.
 RULES_PER_ALPHA = 6
+# With fewer, an error bar from the circuits' own scatter is not to be trusted.
+FEWEST_CIRCUITS = 30
 
 
 @dataclass(frozen=True)
@@ -91,11 +93,15 @@ class Case:
 
     @cached_property
     def shape(self) -> Shape | None:
-        """The shape with the scales divided out, or None if there is no signal to divide by."""
-        scales = self.scales
+        """The shape with the scales divided out, unless circuits or signal are lacking."""
+        if (
+            len(self.counts) < FEWEST_CIRCUITS
+            or (scales := self.scales).circuits < FEWEST_CIRCUITS / 2
+        ):
+            return None
         varying = np.mean(scales.squares - scales.common)
         error = np.linalg.norm(scales.errors) / len(scales.errors)
-        if scales.circuits <= 2 or varying <= BEYOND_DOUBT * error:
+        if varying <= BEYOND_DOUBT * error:
             return None
         return measure_shape(self.physical, scales)
 
@@ -105,10 +111,9 @@ class Case:
         return self._circuits_to_resolve(1.0)
 
     @cached_property
-    def resolved_order(self) -> int:
-        """The largest order that is resolved by the error bars that the design order uses."""
-        needed = self._circuits_to_resolve(self.evidence.widening(self.alpha))
-        return sum(len(self.counts) >= each for each in needed)
+    def circuits_by_own_errors(self) -> tuple[int, ...]:
+        """The same by the error bars that the design order uses."""
+        return self._circuits_to_resolve(self.evidence.widening(self.alpha))
 
     def _circuits_to_resolve(self, widening: Floats | float) -> tuple[int, ...]:
         return circuits_to_resolve(

@@ -7,14 +7,16 @@ from math import comb
 
 import numpy as np
 
-from qiskit_tdesign.statistics.diagnosis.case import Case
+from qiskit_tdesign.checks import MIN_QUBITS
+from qiskit_tdesign.statistics.diagnosis.case import FEWEST_CIRCUITS, Case
 from qiskit_tdesign.statistics.diagnosis.findings import Cause
-from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.walsh import products_over_subsets, single_qubit_subsets
 
 # A constant |z| has a kurtosis of 1, and the cosine of a random angle, the next least, of 1.5.
 _CONSTANT_KURTOSIS = 1.25
+# As a share of the way from real states' skewness to Haar's.
+_NEAR = 1 / 3
 
 
 def symmetry(case: Case) -> Cause | None:
@@ -28,13 +30,15 @@ def symmetry(case: Case) -> Cause | None:
 
 def conserved_parities(case: Case) -> list[int]:
     """Return the subsets whose |z| is the same in all circuits, and far over their qubits' own."""
+    if len(case.counts) < FEWEST_CIRCUITS:
+        return []
     tally = case.evidence.tally
     _, second, _, fourth = tally.subset_powers()
     apart = products_over_subsets(second[single_qubit_subsets(tally.num_qubits)])
-    clear = second > BEYOND_DOUBT * np.mean(1 / case.counts.shots) / len(case.counts) ** 0.25
-    stands_out = second > 2 * np.maximum(apart, np.median(second))
+    # Twice what the qubits give apart, and out of reach of shot noise and of a mere bias.
+    least = np.maximum(2 * apart, max(case.tolerance**2, float(np.mean(1 / case.counts.shots))))
     constant = fourth < _CONSTANT_KURTOSIS * second**2
-    return [int(at) + 1 for at in np.flatnonzero(clear & stands_out & constant)]
+    return [int(at) + 1 for at in np.flatnonzero(constant & (second > least))]
 
 
 def conserves_charge(case: Case) -> bool:
@@ -50,23 +54,27 @@ def conserves_charge(case: Case) -> bool:
     contrast = np.abs(shares @ (-1.0) ** np.arange(size + 1))
     excess = shares - np.outer(1 - contrast, uniform)
     parity_alone = 2 * uniform[excess.argmax(axis=1)] @ contrast
-    return bool(excess.max(axis=1).sum() > (parity_alone + contrast.sum()) / 2)
+    # Halfway to a single peak, from what parity alone gives or from two peaks, as in a GHZ state.
+    otherwise = max(parity_alone, contrast.sum() / 2)
+    return bool(excess.max(axis=1).sum() > (otherwise + contrast.sum()) / 2)
 
 
 def is_real_valued(case: Case) -> bool:
-    """Real states are as skewed as Haar's on one qubit fewer, with second moments that are even.
+    """Real states have the shape of Haar's on one qubit fewer, with second moments that are even.
 
     Shallow circuits that are as skewed have second moments about as rough as that excess. Two
-    qubits have too few subsets to show it.
+    qubits have too few subsets to show that, and there the kurtosis tells.
     """
-    if case.shape is None or case.counts.num_qubits < 3:
+    if (shape := case.shape) is None:
         return False
-    skewness, excess = (
-        case.shape.skewness,
-        haar.skewness(case.dim / 2) / haar.skewness(case.dim) - 1,
+    excess = haar.skewness(case.dim / 2) / haar.skewness(case.dim) - 1
+    halfway = (1 + haar.kurtosis(case.dim / 2) / haar.kurtosis(case.dim)) / 2
+    off = abs(shape.skewness.value - 1 - excess)
+    return bool(
+        off < np.clip(shape.skewness.half_width(case.alpha), _NEAR * excess, excess / 2)
+        and case.scales.roughness < _NEAR * excess
+        and (case.counts.num_qubits > MIN_QUBITS or shape.kurtosis.value < halfway)
     )
-    near = abs(skewness.value - 1 - excess) < max(excess / 3, skewness.half_width(case.alpha))
-    return near and skewness.value > 1 + excess / 2 and case.scales.roughness < excess / 3
 
 
 def has_uneven_second_moments(case: Case) -> bool:

@@ -2,21 +2,19 @@
 
 import numpy as np
 
-from qiskit_tdesign.statistics.diagnosis.case import Case
+from qiskit_tdesign.statistics.diagnosis.case import FEWEST_CIRCUITS, Case
 from qiskit_tdesign.statistics.diagnosis.findings import Answer, Doubt, Verdict
 from qiskit_tdesign.statistics.estimate import Estimate, from_influence, ratio
 
-# With fewer, an error bar from the circuits' scatter is not to be trusted.
-_FEWEST_CIRCUITS_TO_ASSUME_HAAR = 30
 _FEWEST_COLLISIONS = 20
 
 
 def has_yardstick(case: Case, up_to_noise: Answer) -> bool:
     """Whether the noiseless output is known, or else Haar's may stand in for it."""
     return case.overlap.known or (
-        len(case.counts) >= _FEWEST_CIRCUITS_TO_ASSUME_HAAR
+        len(case.counts) >= FEWEST_CIRCUITS
         and up_to_noise.verdict is not Verdict.NOT_HAAR
-        and up_to_noise.doubt not in (Doubt.UNEXPLAINED_OUTPUT, Doubt.SHARED_SEED)
+        and up_to_noise.doubt in (None, Doubt.FEW_CIRCUITS, Doubt.LITTLE_SIGNAL, Doubt.DRIFT)
     )
 
 

@@ -1,7 +1,9 @@
 """What the diagnosis can say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from qiskit_tdesign.statistics.diagnosis.qubits import QubitView
 from qiskit_tdesign.statistics.estimate import Estimate
@@ -61,7 +63,21 @@ class Answer:
     resolved_order: int
     causes: frozenset[Cause] = frozenset()
     doubt: Doubt | None = None
-    circuits_needed: int | None = None
+    needed: Sequence[float] = ()
+
+    @property
+    def circuits_to_resolve(self) -> int | None:
+        """The entry of `needed`, the circuits that resolve each order, for the order claimed."""
+        short = self.resolved_order < self.order <= len(self.needed)
+        return int(self.needed[self.order - 1]) if short else None
+
+
+class Answers(NamedTuple):
+    """Both answers, and whether there is noise to set them apart."""
+
+    strict: Answer
+    up_to_noise: Answer
+    noisy: bool
 
 
 @dataclass(frozen=True)
@@ -75,14 +91,15 @@ class Findings:
         p_value: For "the data are Haar", all tests taken together.
         design_order: The largest t, up to 4, with no moment of order ≤ t found off.
         resolved_order: The largest order whose error bars are within `tolerance`.
+        circuits_to_resolve: The circuits that would bring it up to `design_order`, if more would.
         verdict_up_to_noise: The verdict once lost contrast and readout offsets are allowed for.
         p_value_up_to_noise: Likewise.
         design_order_up_to_noise: Likewise.
         resolved_order_up_to_noise: Likewise.
+        circuits_to_resolve_up_to_noise: Likewise.
         doubt: Why the verdict up to noise is `inconclusive`, if it is.
         noisy: Whether the counts show signs of noise, so that the answer up to noise leads.
         circuits_needed: The circuits, at these shots, that `haar_like` takes.
-        circuits_needed_up_to_noise: The same up to noise, if too few circuits are the doubt.
         repeated_circuits: How many rows of counts were reruns of an earlier circuit.
         causes: The reasons for a failure.
         blame: Who is at fault; None if nothing failed, or if that cannot be told.
@@ -99,14 +116,15 @@ class Findings:
     p_value: float
     design_order: int
     resolved_order: int
+    circuits_to_resolve: int | None
     verdict_up_to_noise: Verdict
     p_value_up_to_noise: float | None
     design_order_up_to_noise: int | None
     resolved_order_up_to_noise: int | None
+    circuits_to_resolve_up_to_noise: int | None
     doubt: Doubt | None
     noisy: bool
     circuits_needed: int
-    circuits_needed_up_to_noise: int | None
     repeated_circuits: int
     causes: tuple[Cause, ...]
     blame: Blame | None

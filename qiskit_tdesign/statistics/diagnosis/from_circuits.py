@@ -9,24 +9,27 @@ from dataclasses import replace
 from qiskit_tdesign.statistics.diagnosis.case import Case
 from qiskit_tdesign.statistics.diagnosis.findings import Answer, Cause, Doubt, Findings, Verdict
 from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.tests.following import Following, measure_following
 
 
 def answer_from_circuits(case: Case, ideal: Findings) -> Answer:
     """Return the circuits' own answer, as far as the device is shown to follow them."""
-    causes, order = frozenset(ideal.causes), ideal.design_order_up_to_noise or 0
-    own = Answer(ideal.verdict, ideal.p_value, order, ideal.resolved_order, causes)
-    if ideal.verdict is Verdict.INCONCLUSIVE:
-        own = replace(own, doubt=Doubt.FEW_CIRCUITS, circuits_needed=ideal.circuits_needed)
+    causes, few = frozenset(ideal.causes), ideal.verdict is Verdict.INCONCLUSIVE
+    own = Answer(
+        *(ideal.verdict, ideal.p_value, ideal.design_order, ideal.resolved_order, causes),
+        doubt=Doubt.FEW_CIRCUITS if few else None,
+        needed=[ideal.circuits_to_resolve] * MAX_ORDER if ideal.circuits_to_resolve else (),
+    )
     if case.physical.ideal is None or case.xeb is None or is_faithful(case):
         return own
-    following = measure_following(case.physical, case.physical.ideal, case.overlap.weights)
+    following = measure_following(case.physical, case.physical.ideal, case.overlap)
     if is_wrong_circuit(case, following):
         return Answer(Verdict.WRONG_CIRCUIT, ideal.p_value, 0, 0, causes | {Cause.WRONG_CIRCUIT})
     if (doubt := _doubt(case, following)) is None:
         return own
     if ideal.verdict is Verdict.NOT_HAAR:
-        return replace(own, resolved_order=0)
+        return replace(own, resolved_order=0, needed=())
     return replace(own, verdict=Verdict.INCONCLUSIVE, resolved_order=0, doubt=own.doubt or doubt)
 
 

@@ -3,10 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from qiskit_tdesign.statistics.diagnosis import circuit_rules, moment_rules, shape_rules
-from qiskit_tdesign.statistics.diagnosis.case import RULES_PER_ALPHA, Case
+from qiskit_tdesign.statistics.diagnosis.case import FEWEST_CIRCUITS, RULES_PER_ALPHA, Case
 from qiskit_tdesign.statistics.diagnosis.findings import Answer, Cause, Doubt, Verdict
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 
@@ -24,26 +22,23 @@ def answer_from_counts(case: Case) -> Answer:
     departures = _departures(case)
     failed = [each for each in departures if each.p_value < case.level]
     p_value = min([1.0, *(RULES_PER_ALPHA * each.p_value for each in departures)])
-    needed = (
-        shape_rules.circuits_to_resolve(case, case.shape)
-        if case.shape
-        else np.full(MAX_ORDER, np.inf)
-    )
-    resolved = int(np.sum(len(case.counts) >= needed))
     if shape_rules.is_faint(case):
         why = Doubt.UNEXPLAINED_OUTPUT if failed else Doubt.LITTLE_SIGNAL
         return Answer(Verdict.INCONCLUSIVE, 1.0, MAX_ORDER, 0, doubt=why)
+    needed = shape_rules.circuits_to_resolve(case, case.shape).tolist() if case.shape else []
+    resolved = sum(len(case.counts) >= each for each in needed)
+    passed = Answer(Verdict.HAAR_LIKE, p_value, MAX_ORDER, resolved, needed=needed)
     if failed:
         order = min(each.order_left for each in failed)
-        return Answer(Verdict.NOT_HAAR, p_value, order, resolved, _causes(case, failed))
+        return replace(passed, verdict=Verdict.NOT_HAAR, order=order, causes=_causes(case, failed))
     if doubt := _doubt_of_the_model(case):
         return Answer(Verdict.INCONCLUSIVE, p_value, MAX_ORDER, 0, doubt=doubt)
     if resolved == MAX_ORDER:
-        return Answer(Verdict.HAAR_LIKE, p_value, MAX_ORDER, resolved)
-    thin = Answer(Verdict.INCONCLUSIVE, p_value, MAX_ORDER, resolved, doubt=Doubt.FEW_CIRCUITS)
+        return passed
     if shape_rules.lacks_signal(case):
-        return replace(thin, doubt=Doubt.LITTLE_SIGNAL)
-    return replace(thin, circuits_needed=int(needed[-1]) if case.shape else None)
+        return replace(passed, verdict=Verdict.INCONCLUSIVE, doubt=Doubt.LITTLE_SIGNAL, needed=())
+    needed = needed or [max(FEWEST_CIRCUITS, each) for each in case.circuits_needed]
+    return replace(passed, verdict=Verdict.INCONCLUSIVE, doubt=Doubt.FEW_CIRCUITS, needed=needed)
 
 
 def _departures(case: Case) -> list[_Departure]:
@@ -71,7 +66,8 @@ def _departures(case: Case) -> list[_Departure]:
 
 def _causes(case: Case, failed: list[_Departure]) -> frozenset[Cause]:
     """Name the most basic fault, since it throws the higher orders off as well."""
-    causes = {each.cause for each in failed if each.cause}
+    basic = [each for each in failed if each.order_left in (1, 2)]
+    causes = {each.cause for each in failed if each.cause and not (basic and each.order_left > 2)}
     if causes & {Cause.BIASED, Cause.TOO_SHALLOW} and (symmetry := circuit_rules.symmetry(case)):
         return frozenset({symmetry})
     if Cause.TOO_SHALLOW in causes:

@@ -2,24 +2,26 @@
 
 from qiskit_tdesign.statistics.diagnosis import moment_rules
 from qiskit_tdesign.statistics.diagnosis.case import Case
-from qiskit_tdesign.statistics.diagnosis.findings import Blame, Cause, Verdict
+from qiskit_tdesign.statistics.diagnosis.findings import Answer, Blame, Cause, Verdict
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 
 _SYMMETRIES = {Cause.CONSERVED_CHARGE, Cause.PARITY_SYMMETRY}
 
 
-def is_noisy(case: Case) -> bool:
-    """The counts are flatter or more biased than the circuits' own output would be.
+def is_noisy(case: Case, own: frozenset[Cause]) -> bool:
+    """The counts are flatter or more biased than the circuits' output would be.
 
-    Without the circuits, Haar's output stands in for theirs.
+    Without the circuits Haar's output stands in for theirs, but for their `own` faults.
     """
     if case.counts.provenance.noiseless:
         return False
-    if loses_fidelity(case):
-        return True
-    own_order = case.ideal.design_order if case.ideal else 2
-    return case.rejected and (
-        (own_order > 0 and moment_rules.is_biased(case))
-        or (own_order > 1 and moment_rules.is_flatter_than_haar(case))
+    order = case.ideal.design_order if case.ideal else MAX_ORDER
+    return loses_fidelity(case) or (
+        case.rejected
+        and (
+            (order > 0 and _has_bias(case, own))
+            or (order > 1 and moment_rules.is_flatter_than_haar(case))
+        )
     )
 
 
@@ -28,27 +30,31 @@ def loses_fidelity(case: Case) -> bool:
     return case.xeb is not None and 2 * case.xeb.high - case.xeb.value < 1
 
 
-def strict_causes(case: Case, own: frozenset[Cause]) -> frozenset[Cause]:
-    """Return why the exact law fails: the circuits' `own` faults, and the noise."""
-    if case.ideal and not is_noisy(case):
+def strict_causes(case: Case, up_to_noise: Answer, *, noisy: bool) -> frozenset[Cause]:
+    """Return why the exact law fails: the circuits' own faults, and the noise."""
+    own, order_left = up_to_noise.causes, up_to_noise.order
+    if case.ideal and not noisy:
         return own
-    causes = set(own)
-    if moment_rules.is_biased(case) and not own & _SYMMETRIES:
-        causes.add(Cause.BIASED)
+    causes = {*own, Cause.BIASED} if _has_bias(case, own) else {*own}
     if moment_rules.is_flatter_than_haar(case):
         causes = _with_flatness(case, causes)
-    if not causes and moment_rules.is_off_at_order_four(case):
+    if not causes and order_left >= 3 and moment_rules.is_off_at_order_four(case):
         causes.add(Cause.CLIFFORD_LIKE)
     return frozenset(causes)
 
 
-def blame(case: Case) -> Blame | None:
+def blame(case: Case, *, noisy: bool) -> Blame | None:
     """Return who is at fault for a failure, where the circuits are known."""
     if case.ideal is None:
         return None
     if case.ideal.verdict is Verdict.NOT_HAAR:
-        return Blame.BOTH if is_noisy(case) else Blame.CIRCUITS
-    return Blame.DEVICE if is_noisy(case) else None
+        return Blame.BOTH if noisy else Blame.CIRCUITS
+    return Blame.DEVICE if noisy else None
+
+
+def _has_bias(case: Case, own: frozenset[Cause]) -> bool:
+    """A symmetry favours some outcomes too, and that is no further finding."""
+    return moment_rules.is_biased(case) and not own & _SYMMETRIES
 
 
 def _with_flatness(case: Case, causes: set[Cause]) -> set[Cause]:

@@ -13,6 +13,9 @@ from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.shape import Shape
 from qiskit_tdesign.statistics.walsh import qubit_members
 
+# Relaxation of a few per cent a gate leaves output as pure as this, whatever the circuits.
+_FAINT = 0.2
+
 
 def p_common_output(case: Case) -> float:
     """Readout offsets are removed, so what all circuits still share is their own.
@@ -72,9 +75,7 @@ def is_mixed_state(case: Case, shape: Shape) -> bool:
 
 def p_kurtosis_off(case: Case, shape: Shape) -> float:
     """Cliffords multiply the kurtosis. Drift adds a little, and gate noise nudges it towards 3."""
-    mixed = haar.kurtosis(case.dim / max(case.fidelity, case.tolerance) ** 2) / haar.kurtosis(
-        case.dim
-    )
+    mixed = haar.kurtosis(case.dim / max(case.fidelity, _FAINT) ** 2) / haar.kurtosis(case.dim)
     above = shape.kurtosis.p_above((1 + _drift(case, shape)) * mixed)
     return min(
         1.0, 2 * above, 2 * shape.kurtosis.p_below(1 - min(_drift(case, shape), case.tolerance))
@@ -101,8 +102,8 @@ def drifts_strongly(case: Case, shape: Shape) -> bool:
 
 
 def is_faint(case: Case) -> bool:
-    """Below a fidelity of `tolerance`, what is left may be the output of relaxation."""
-    return case.fidelity < case.tolerance and not case.counts.provenance.noiseless
+    """So little is left that it may all be the output of relaxation."""
+    return case.fidelity < _FAINT and not case.counts.provenance.noiseless
 
 
 def circuits_to_resolve(case: Case, shape: Shape) -> Floats:
@@ -133,5 +134,5 @@ def _drift(case: Case, shape: Shape) -> float:
 
     That is what it shows and `tolerance` more, as far as the lost fidelity leaves room to vary.
     """
-    room = 1 / max(case.fidelity, case.tolerance) ** 2 - 1
+    room = 1 / max(case.fidelity, _FAINT) ** 2 - 1
     return 0.0 if case.counts.provenance.noiseless else min(shape.drift + case.tolerance, room)

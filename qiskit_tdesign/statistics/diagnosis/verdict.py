@@ -7,6 +7,7 @@ from qiskit_tdesign.statistics.diagnosis.case import Case
 from qiskit_tdesign.statistics.diagnosis.fidelity import has_yardstick, purity_fidelity
 from qiskit_tdesign.statistics.diagnosis.findings import (
     Answer,
+    Answers,
     Cause,
     Doubt,
     Findings,
@@ -25,28 +26,30 @@ _BEYOND_QUBITS = {Cause.NO_VARIATION, Cause.WRONG_CIRCUIT, Cause.SHARED_SEED}
 
 def judge(case: Case) -> Findings:
     """Weigh the evidence in a case."""
-    strict, up_to_noise = _answers(case)
+    strict, up_to_noise, noisy = _answers(case)
     causes, yardstick = strict.causes | up_to_noise.causes, has_yardstick(case, up_to_noise)
     purity = purity_fidelity(case) if yardstick else None
     with_contrast = case.overlap.known or bool(purity and purity.value > _PURITY_FOR_CONTRAST)
     views = view_qubits(case.overlap, case.physical.qubits, case.alpha, with_contrast=with_contrast)
-    noisy = noise_rules.is_noisy(case)
     return Findings(
         verdict=strict.verdict,
         p_value=strict.p_value,
         design_order=strict.order,
         resolved_order=strict.resolved_order,
+        circuits_to_resolve=strict.circuits_to_resolve,
         verdict_up_to_noise=up_to_noise.verdict,
         p_value_up_to_noise=up_to_noise.p_value,
         design_order_up_to_noise=up_to_noise.order,
         resolved_order_up_to_noise=up_to_noise.resolved_order,
+        circuits_to_resolve_up_to_noise=up_to_noise.circuits_to_resolve,
         doubt=up_to_noise.doubt,
-        noisy=noisy and strict.doubt is not Doubt.SHARED_SEED,
+        noisy=noisy,
         circuits_needed=case.circuits_needed[-1],
-        circuits_needed_up_to_noise=up_to_noise.circuits_needed,
         repeated_circuits=case.counts.provenance.merged_reruns,
         causes=tuple(cause for cause in Cause if cause in causes),
-        blame=noise_rules.blame(case) if strict.verdict is Verdict.NOT_HAAR or causes else None,
+        blame=noise_rules.blame(case, noisy=noisy)
+        if strict.verdict is Verdict.NOT_HAAR or causes
+        else None,
         purity_fidelity=purity,
         xeb_fidelity=case.xeb,
         moments=estimate_moments(case.evidence.tally, case.counts.shots, case.alpha),
@@ -59,51 +62,47 @@ def judge(case: Case) -> Findings:
     )
 
 
-def _answers(case: Case) -> tuple[Answer, Answer]:
-    """Return the strict answer, and the one up to noise."""
-    order = case.evidence.design_order(case.alpha)
+def _answers(case: Case) -> Answers:
+    needed, order = case.circuits_by_own_errors, case.evidence.design_order(case.alpha)
+    resolved = sum(len(case.counts) >= each for each in needed)
     verdict = Verdict.NOT_HAAR if case.rejected else Verdict.HAAR_LIKE
-    strict = Answer(verdict, case.evidence.p_value, order, case.resolved_order)
-    return _after_failing(case, strict) if case.rejected else _after_passing(case, strict)
+    exact = Answer(verdict, case.evidence.p_value, order, resolved, needed=needed)
+    return _after_failing(case, exact) if case.rejected else _after_passing(case, exact)
 
 
-def _after_passing(case: Case, strict: Answer) -> tuple[Answer, Answer]:
+def _after_passing(case: Case, exact: Answer) -> Answers:
     """Counts that pass are Haar-like only if they are enough, and those of the circuits sent."""
-    enough = strict.resolved_order == MAX_ORDER
-    if not enough:
-        strict = replace(strict, verdict=Verdict.INCONCLUSIVE, doubt=Doubt.FEW_CIRCUITS)
+    enough = exact.resolved_order == MAX_ORDER
+    strict = (
+        exact if enough else replace(exact, verdict=Verdict.INCONCLUSIVE, doubt=Doubt.FEW_CIRCUITS)
+    )
     if case.ideal is None:
-        return strict, strict
-    up_to_noise = answer_from_circuits(case, case.ideal)
-    telling = enough or up_to_noise.verdict is Verdict.WRONG_CIRCUIT
+        return Answers(strict, strict, noisy=False)
+    own, noisy = answer_from_circuits(case, case.ideal), noise_rules.loses_fidelity(case)
+    telling = enough or own.verdict is Verdict.WRONG_CIRCUIT
     if telling and case.xeb and case.xeb.high < 1 - case.tolerance:
-        wrong = Answer(
-            Verdict.WRONG_CIRCUIT, strict.p_value, 0, 0, frozenset({Cause.WRONG_CIRCUIT})
+        wrong = replace(
+            exact, verdict=Verdict.WRONG_CIRCUIT, causes=frozenset({Cause.WRONG_CIRCUIT})
         )
-        return replace(wrong, order=strict.order, resolved_order=strict.resolved_order), wrong
-    return strict, up_to_noise
+        return Answers(wrong, replace(wrong, order=0, resolved_order=0), noisy)
+    return Answers(strict, own, noisy)
 
 
-def _after_failing(case: Case, strict: Answer) -> tuple[Answer, Answer]:
+def _after_failing(case: Case, exact: Answer) -> Answers:
     """Counts that fail may yet be those of Haar-random circuits under noise."""
     if moment_rules.has_no_variation(case):
-        stuck = replace(strict, order=0, causes=frozenset({Cause.NO_VARIATION}))
-        return stuck, stuck
-    up_to_noise = answer_from_circuits(case, case.ideal) if case.ideal else answer_from_counts(case)
-    strict = replace(
-        strict,
-        order=min(strict.order, moment_rules.order_left(case)),
-        causes=noise_rules.strict_causes(case, up_to_noise.causes),
-    )
-    if case.ideal is None and _has_no_noise_to_allow_for(case, strict):
-        up_to_noise = replace(strict, order=min(strict.order, up_to_noise.order))
+        stuck = replace(exact, order=0, causes=frozenset({Cause.NO_VARIATION}))
+        return Answers(stuck, stuck, noise_rules.loses_fidelity(case))
+    own = answer_from_circuits(case, case.ideal) if case.ideal else answer_from_counts(case)
     if stream_rules.shares_one_stream(case):
-        return stream_rules.discount_stream(case, strict, up_to_noise)
-    return strict, up_to_noise
-
-
-def _has_no_noise_to_allow_for(case: Case, strict: Answer) -> bool:
-    """The counts are known to be noiseless, or are right at the orders where noise would show."""
-    return case.counts.provenance.noiseless or (
-        strict.causes == {Cause.CLIFFORD_LIKE} and not noise_rules.is_noisy(case)
+        return stream_rules.answers_despite_stream(case, exact, own)
+    noisy = noise_rules.is_noisy(case, own.causes)
+    # What fails even up to noise fails as it stands.
+    own_order = own.order if own.verdict is Verdict.NOT_HAAR else MAX_ORDER
+    order = min(exact.order, moment_rules.order_left(case), own_order)
+    strict = replace(exact, order=order, causes=noise_rules.strict_causes(case, own, noisy=noisy))
+    # Where no noise shows, the exact law is the sharper test of the circuits.
+    as_it_stands = case.counts.provenance.noiseless or (
+        not noisy and Cause.CLIFFORD_LIKE in strict.causes
     )
+    return Answers(strict, strict if as_it_stands and case.ideal is None else own, noisy)

@@ -44,7 +44,11 @@ class Centring:
     def of(cls, table: Floats | Ints, weights: Floats) -> "Centring":
         """Centre each qubit on its mean over the rows of `table`, with these weights."""
         mean = walsh_hadamard(np.einsum("c,cx->x", weights, table, dtype=float))
-        offsets = mean[1:][single_qubit_subsets(len(mean).bit_length() - 1)] / mean[0]
+        return cls.at(mean[1:][single_qubit_subsets(len(mean).bit_length() - 1)] / mean[0])
+
+    @classmethod
+    def at(cls, offsets: Floats) -> "Centring":
+        """Centre each qubit on its offset."""
         spreads = np.sqrt(np.maximum(1 - offsets**2, _LEAST_VARIANCE))
         by_qubit = np.ones((len(offsets), 2, 2))
         by_qubit[:, 1] = ([1, -1] - offsets[:, None]) / spreads[:, None]

@@ -12,8 +12,9 @@ from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.estimate import Measured
 from qiskit_tdesign.statistics.tests.centred import Centring
+from qiskit_tdesign.statistics.tests.overlap import Overlap
 from qiskit_tdesign.statistics.tests.unbiased import z_squares
-from qiskit_tdesign.statistics.walsh import subset_weights
+from qiskit_tdesign.statistics.walsh import subset_weights, walsh_hadamard
 
 # Ideal probabilities are held in single precision.
 _LEAST_VARIANCE = 1e-12
@@ -47,15 +48,15 @@ class Following:
         return Measured(measured.value - cross.value, measured.influence - cross.influence)
 
 
-def measure_following(counts: Counts, ideal: Floats, weights: Floats) -> Following:
-    """Compare the counts with their `ideal` probabilities. The circuits' weights sum to 1."""
-    ours, theirs = Centring.of(counts.table, weights / counts.shots), Centring.of(ideal, weights)
+def measure_following(counts: Counts, ideal: Floats, overlap: Overlap) -> Following:
+    """Compare the counts with their `ideal` probabilities."""
+    weights, ours = overlap.weights, Centring.at(_device_offsets(overlap))
     heavy = 2 * subset_weights(counts.num_qubits) > counts.num_qubits
-    on_ours, on_both = heavy * ours.spreads**2, heavy * ours.spreads * theirs.spreads
+    on_ours, on_both = heavy * ours.spreads**2, heavy * ours.spreads
     mean, ideal_mean, product, ideal_square, own = np.zeros((5, len(heavy)))
     measured, cross = np.empty((2, len(counts)))
     for block, excess, shots in ours.blocks(counts):
-        noiseless, share = theirs.sums(ideal[block])[:, 1:], weights[block]
+        noiseless, share = walsh_hadamard(ideal[block].astype(float))[:, 1:], weights[block]
         measured[block] = z_squares(excess, shots) @ on_ours
         z = excess / shots
         products = z * noiseless
@@ -80,3 +81,16 @@ def measure_following(counts: Counts, ideal: Floats, weights: Floats) -> Followi
         cross=around_the_mean(cross, float(mean * ideal_mean @ on_both)),
         explained=float(fitted / variance @ on_ours),
     )
+
+
+def _device_offsets(overlap: Overlap) -> Floats:
+    """Return each qubit's mean z, less what is left of the circuits' own."""
+    weights, noiseless = overlap.weights, overlap.noiseless_qubit_z
+    centred = noiseless - weights @ noiseless
+    fidelity = overlap.cross[:, 0].sum() / overlap.noiseless[:, 0].sum()
+    # A qubit whose noiseless z hardly varies is taken to fade as the whole does.
+    prior = 1 / len(weights)
+    slopes = (weights @ (overlap.qubit_z * centred) + prior * fidelity) / (
+        weights @ centred**2 + prior
+    )
+    return np.asarray(np.clip(weights @ (overlap.qubit_z - slopes * noiseless), -1, 1))

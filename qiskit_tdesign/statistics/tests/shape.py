@@ -102,11 +102,11 @@ class _Triples:
     def sum(self, excess: Floats, squares: Floats, shots: Floats) -> Floats:
         """Return each circuit's sum over ordered triples of distinct shots."""
         repeats = 3 * squares @ self._with_each - 2 * shots * self._with_each.sum()
-        return _sum_of_triples(excess * self._gains) - repeats
+        return np.asarray(_sum_of_triples(excess * self._gains) - repeats)
 
 
 def _with_identity(by_subset: Floats) -> Floats:
-    return np.asarray(np.concatenate([np.zeros_like(by_subset[..., :1]), by_subset], axis=-1))
+    return np.concatenate([np.zeros_like(by_subset[..., :1]), by_subset], axis=-1)
 
 
 def _sum_of_triples(by_subset: Floats) -> Floats:

@@ -13,6 +13,8 @@ from qiskit_tdesign.statistics.estimate import Measured
 # For each possible total. More add nothing but time.
 _CELLS_PER_SHOT = 256
 _FEWEST_TRIPLES = 2
+_CIRCUITS_FOR_SCATTER = 2000
+_CUTS = 16
 
 
 def measure_raggedness(counts: Counts) -> Measured:
@@ -31,3 +33,18 @@ def measure_raggedness(counts: Counts) -> Measured:
     scale = 6 * np.maximum(level, max(1.0, float(level.mean()))) ** 2
     excess = ((before - 2 * middle + after) ** 2 - poisson) / scale
     return Measured(float(excess.mean()), 2**0.5 * poisson / scale / len(excess))
+
+
+def measure_scatter(counts: Counts) -> Measured:
+    """Return the scatter of a few running totals between circuits, over their shot noise.
+
+    Independent shots give 1 or more. One stream adds no shot noise, so gives less wherever that
+    noise would outweigh the circuits' differences, which is where the gaps do not show.
+    """
+    table = counts.table[:_CIRCUITS_FOR_SCATTER]
+    totals = table.reshape(len(table), min(table.shape[1], _CUTS), -1).sum(axis=2).cumsum(axis=1)
+    shots = totals[:, -1:].astype(float)
+    shares = totals / shots
+    noise = float(np.sum(shares * (1 - shares) / (shots - 1))) * (1 - 1 / len(table))
+    ratio = float(np.sum((shares - shares.mean(axis=0)) ** 2)) / noise if noise > 0 else 1.0
+    return Measured(ratio, np.array([(2 / len(table)) ** 0.5]))
