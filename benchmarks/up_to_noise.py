@@ -118,25 +118,28 @@ def white(rng, options):
 
 def chips(rng, options):
     """Run each kind of circuit on fake chips, resuming from the folder. It takes about an hour."""
-    from qiskit_ibm_runtime import fake_provider
-
     yield "Right with the circuits, and without", *CHIPS
     options.folder.mkdir(exist_ok=True)
-    seeds = range(100 * options.seed + 1, 100 * options.seed + 1 + max(1, round(6 * options.scale)))
     for row in ROWS:
-        cells = []
-        for chip in CHIPS:
-            found = []
-            for width, seed in product(WIDTHS, seeds):
-                path = options.folder / f"{seed}-{chip}-{row.key}-{width}.json"
-                if not path.exists():
-                    backend, circuits = getattr(fake_provider, chip)(), row.circuits(width, seed)
-                    verify_design(backend, circuits, shots=SHOTS, seed=seed).counts.save(path)
-                counts = load_counts(path)
-                if analyze(counts).xeb_fidelity.value >= LEAST_FIDELITY:
-                    found.append(both_ways(row, counts))
-            cells.append("{} and {} of {}".format(*np.sum(found, axis=0), len(found)))
-        yield row.name, *cells
+        found = ([both_ways(row, each) for each in _on_chip(row, chip, options)] for chip in CHIPS)
+        yield row.name, *("{} and {} of {}".format(*np.sum(f, axis=0), len(f)) for f in found)
+
+
+def _on_chip(row, chip, options):
+    """Yield the counts of runs with circuits of their own, at each width with fidelity enough."""
+    from qiskit_ibm_runtime import fake_provider
+
+    backend = getattr(fake_provider, chip)()
+    for width in WIDTHS:
+        for run in range(max(1, round(8 * options.scale))):
+            seed = 10_000 * options.seed + 10 * run + CHIPS.index(chip)
+            path = options.folder / f"{seed}-{chip}-{row.key}-{width}.json"
+            if not path.exists():
+                circuits = row.circuits(width, seed)
+                verify_design(backend, circuits, shots=SHOTS, seed=seed).counts.save(path)
+            if analyze(counts := load_counts(path)).xeb_fidelity.value < LEAST_FIDELITY:
+                return
+            yield counts
 
 
 def alarms(rng, options):

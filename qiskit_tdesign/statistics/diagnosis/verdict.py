@@ -101,8 +101,7 @@ def _after_failing(case: Case, exact: Answer) -> Answers:
     own_order = own.order if own.verdict is Verdict.NOT_HAAR else MAX_ORDER
     order = min(exact.order, moment_rules.order_left(case), own_order)
     strict = replace(exact, order=order, causes=noise_rules.strict_causes(case, own, noisy=noisy))
-    # Where no noise shows, the exact law is the sharper test of the circuits.
-    as_it_stands = case.counts.provenance.noiseless or (
-        not noisy and Cause.CLIFFORD_LIKE in strict.causes
-    )
-    return Answers(strict, strict if as_it_stands and case.ideal is None else own, noisy)
+    # Where no noise shows, the exact law is the sharper test for lumps.
+    missed = Cause.CLIFFORD_LIKE in strict.causes - own.causes and not noisy
+    as_it_stands = case.ideal is None and (case.counts.provenance.noiseless or missed)
+    return Answers(strict, strict if as_it_stands else own, noisy)
