@@ -1,6 +1,6 @@
 """How often the answer up to noise is right, on fresh data.
 
-Run `python -m benchmarks.up_to_noise [white|chips|alarms|classifier] [--scale 0.1]`.
+Run `python -m benchmarks.up_to_noise [PART] [--scale 0.1]`. `--help` lists the parts.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from scipy.linalg import hadamard
 
 from benchmarks import inputs
 from benchmarks.accuracy import calibration, show
@@ -156,6 +157,34 @@ def alarms(rng, options):
         yield width, f"{circuits:,}", f"{shots:,}", fidelity, f"{runs:,}", *rates
 
 
+def depth(rng, options):
+    """Count how often circuits that are slightly too shallow are found out, at fidelity 0.4."""
+    yield "Circuits", "Worst second moment over Haar's", "Found with the circuits", "Without"
+    for ensemble in (LRC(5, 8), LRC(5, 10), LRC(6, 10), LRC(6, 12), LRC(6, 14)):
+        found, squares = [], []
+        for _ in range(max(1, round(100 * options.scale))):
+            ideal = exact(rng, ensemble, CIRCUITS)
+            counts = inputs.measure(rng, inputs.noisy(rng, ideal, LEAST_FIDELITY), SHOTS)
+            reports = map(analyze, (counts.replace(ideal=ideal), counts))
+            found.append([each.verdict_up_to_noise == "not_haar" for each in reports])
+            squares.append(np.mean((ideal @ hadamard(2**ensemble.n))[:, 1:] ** 2, axis=0))
+        worst = np.mean(squares, axis=0).max() * (2**ensemble.n + 1)
+        shares = (f"{each:.2f}" for each in (worst, *np.mean(found, axis=0)))
+        yield f"LRC({ensemble.n}, {ensemble.depth})", *shares
+
+
+def intervals(rng, options):
+    """Count how often the moments' 99% intervals miss, on 5 qubits × 500 × 1,000 shots."""
+    yield "Fidelity", "Order 1", "Order 2", "Order 3", "Order 4"
+    for fidelity in (1, 0.5, 0.1):
+        misses = []
+        for _ in range(max(1, round(1000 * options.scale))):
+            noisy = inputs.white_noise(inputs.haar(rng, 5, 500), fidelity)
+            moments = analyze(inputs.measure(rng, noisy, 1000)).moments
+            misses.append([not m.low < m.haar * fidelity**m.order < m.high for m in moments])
+        yield fidelity, *(f"{each:.3f}" for each in np.mean(misses, axis=0).reshape(4, -1).mean(1))
+
+
 def classifier(rng, options):
     """Measure the accuracy and the calibration of P_RC up to noise, from the counts alone."""
     yield "Qubits", "Circuits", "Shots", "Fidelity", "Runs", "Accuracy", "As reported"
@@ -176,7 +205,7 @@ def classifier(rng, options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (white, alarms, classifier, chips)}
+    parts = {part.__name__: part for part in (white, depth, intervals, alarms, classifier, chips)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts)
     parser.add_argument("--scale", type=float, default=1, help="Multiplies the number of runs.")

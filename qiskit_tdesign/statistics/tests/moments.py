@@ -34,8 +34,9 @@ def estimate_moments(tally: Tally, shots: Ints, alpha: float) -> tuple[Moment, .
     squares = influence**2
     overlap = np.sum(shares**2, axis=1, keepdims=True)
     variance = squares.sum(axis=1) / np.maximum(1 - overlap, np.finfo(float).eps)
-    # How the variance grows with the mean, which cancels the skewness to leading order.
+    # How the variance grows with the mean. Odd powers have two long tails, and Student's serves.
     slope = np.einsum("kcg,kcg->kg", squares, influence) / (variance + np.finfo(float).tiny)
+    slope[::2] = 0
     rare = _rare_value(means[:, POOLED], shots) * overlap / group_sizes(tally.num_qubits)
     if len(shots) == 1:  # No scatter to go by.
         variance = haar.z_power_variance(tally.dim, shots, group_sizes(tally.num_qubits))
@@ -45,7 +46,8 @@ def estimate_moments(tally: Tally, shots: Ints, alpha: float) -> tuple[Moment, .
         lean = critical**2 * growth / 2
         return np.asarray(lean + np.sqrt(lean**2 + critical**2 * variance))
 
-    low, high = means - reach(-slope), means + reach(np.maximum(slope, rare))
+    # A sample with a large value in it overstates the slope, so the short side gets half.
+    low, high = means - reach(-slope / 2), means + reach(np.maximum(slope, rare))
     return tuple(
         Moment(
             order=row + 1,
@@ -67,4 +69,4 @@ def _rare_value(pooled: Floats, shots: Ints) -> Floats:
     noise = np.mean(1 / shots)
     second, fourth = max(pooled[1], 0.0), max(pooled[3], 0.0)
     square = (fourth + 6 * second * noise + 3 * noise**2) / (second + noise)
-    return np.array([[-np.inf], [square], [-np.inf], [square**2]])
+    return np.array([[0], [square], [0], [square**2]])
