@@ -132,7 +132,7 @@ def _on_chip(row, chip, options):
 
     backend = getattr(fake_provider, chip)()
     for width in WIDTHS:
-        for run in range(max(1, round(8 * options.scale))):
+        for run in range(max(1, round(6 * options.scale))):
             seed = 10_000 * options.seed + 10 * run + CHIPS.index(chip)
             path = options.folder / f"{seed}-{chip}-{row.key}-{width}.json"
             if not path.exists():

@@ -8,6 +8,8 @@ import pytest
 
 from benchmarks import inputs
 from qiskit_tdesign import LRC, Counts, RandomClifford, analyze, simulate
+from qiskit_tdesign.statistics.diagnosis import shape_rules
+from qiskit_tdesign.statistics.diagnosis.case import Case
 
 MANY, SHOTS = 6000, 100_000
 ONES = np.bitwise_count(np.arange(16))
@@ -116,8 +118,7 @@ def heavy_tails(rng, size):
 @rule(0.02, 0.07)
 def strong_drift(rng, dead):
     # Cliffords are lumpy for certain, and a share of circuits that are dead is as much drift.
-    ideal = simulate(RandomClifford(6), MANY, 4, seed=rng, ideal=True).ideal.astype(float)
-    found = report(rng, inputs.white_noise(ideal, 0.7 * (rng.random((MANY, 1)) > dead)))
+    found = report(rng, inputs.white_noise(cliffords(rng, 6), 0.7 * (rng.random((MANY, 1)) > dead)))
     assert found.verdict_up_to_noise != "haar_like"
     return found.doubt == "drift"
 
@@ -306,6 +307,120 @@ def flatter_than_one_stream_explains(rng, fidelity):
 def more_skewed_than_one_stream_explains(rng, concentration):
     states = inputs.white_noise(rng.dirichlet([concentration] * 32, MANY), 0.7)
     return analyze(inputs.from_one_stream(rng, states, 4000)).verdict_up_to_noise == "not_haar"
+
+
+def cliffords(rng, width, prep="haar"):
+    return simulate(RandomClifford(width, prep=prep), MANY, 4, seed=rng, ideal=True).ideal.astype(
+        float
+    )
+
+
+def has_heavy_tails(rng, probabilities):
+    case = Case(inputs.measure(rng, probabilities, SHOTS), None, alpha=1e-3, tolerance=0.2)
+    return shape_rules.p_heavy_tails(case, case.shape) < case.level
+
+
+def spiked(rng, probabilities, size):
+    """Give one subset in each circuit a z of about this size."""
+    signs = np.array([with_parity(subset, 128, 7) for subset in range(1, 128)])
+    chosen = signs[rng.integers(127, size=MANY)] * rng.choice([-size, size], (MANY, 1))
+    return probabilities * (1 + chosen)
+
+
+@rule(0, 1)
+def lumps_under_the_exact_law(rng, share):
+    # Too few shots for the rescaled histogram.
+    states = np.where(rng.random((MANY, 1)) < share, cliffords(rng, 3), haar(rng, 3))
+    return report(rng, states, 70).verdict_up_to_noise == "not_haar"
+
+
+@rule(0.12, 1)
+def lumps_of_a_cliffords_size(rng, share):
+    states = np.where(rng.random((MANY, 1)) < share, cliffords(rng, 4), haar(rng))
+    return report(rng, inputs.white_noise(states, 0.6)).verdict_up_to_noise == "not_haar"
+
+
+@rule(500, MANY)
+def skewness_that_rare_circuits_cannot_hold(rng, circuits):
+    parities = [1 / 16 + with_parity(subset, sign) for subset in range(1, 16) for sign in (-1, 1)]
+    states = inputs.white_noise(rng.choice(parities, circuits), 0.8)
+    return report(rng, states).design_order_up_to_noise == 2
+
+
+@rule(False, True)
+def kurtosis_beyond_a_mixtures(rng, clifford):
+    states = cliffords(rng, 2, None) if clifford else inputs.marginal(haar(rng, 6), 2)
+    return report(rng, inputs.white_noise(states, 0.9)).design_order_up_to_noise == 3
+
+
+@rule(0, 0.45)
+def kurtosis_beyond_the_drift_that_shows(rng, size):
+    fidelities = rng.choice([0.3, 0.7], (MANY, 1))
+    return has_heavy_tails(rng, inputs.white_noise(spiked(rng, haar(rng, 7), size), fidelities))
+
+
+@rule(0.6, 0.94)
+def kurtosis_with_no_room_for_drift(rng, fidelity):
+    return has_heavy_tails(rng, inputs.white_noise(spiked(rng, haar(rng, 7), 0.25), fidelity))
+
+
+@rule(0.3, 0.49)
+def one_qubit_without_signal(rng, rate):
+    states = inputs.misread(faded(rng, 0.8, 5), rate, rate, [2])
+    return report(rng, states, 2000).doubt == "little_signal"
+
+
+@rule(False, True)
+def parity_beyond_its_qubits_own(rng, entangled):
+    states = inputs.in_sectors(rng, MANY, ONES % 2 == 0 if entangled else np.eye(16))
+    causes = report(rng, inputs.misread(states, 0.05, 0.05)).causes
+    return bool({"parity_symmetry", "conserved_charge"} & {*causes})
+
+
+@rule(29, 30)
+def circuits_enough_for_a_symmetry(rng, circuits):
+    return "parity_symmetry" in report(rng, inputs.in_sectors(rng, circuits, ONES % 2 == 0)).causes
+
+
+@rule((1, 7), (1,))
+def charge_at_one_peak(rng, weights):
+    sector = np.isin(np.bitwise_count(np.arange(256)), weights)
+    states = inputs.in_sectors(rng, 600, sector) ** 2
+    return "conserved_charge" in report(rng, states).causes
+
+
+@rule(False, True)
+def real_on_two_qubits(rng, real):
+    weakly = np.where(
+        rng.random((MANY, 1)) < 0.45, inputs.product_states(rng, 2, MANY), haar(rng, 2)
+    )
+    return "real_valued" in report(rng, inputs.real_states(rng, 2, MANY) if real else weakly).causes
+
+
+@rule(40, 300)
+def shots_enough_to_follow(rng, shots):
+    ideal = haar(rng, 8, 600)
+    found = report(rng, inputs.white_noise(ideal, 0.5), shots, ideal=ideal)
+    return found.verdict_up_to_noise == "haar_like"
+
+
+@rule(0, 1)
+def faint_output_of_other_circuits(rng, share):
+    return other_circuits(rng, share, 0.1).doubt == "unexplained_output"
+
+
+@rule(0.0005, 0.02)
+def signal_enough_for_a_shape(rng, fidelity):
+    return (
+        Case(inputs.measure(rng, faded(rng, fidelity), 10_000), None, 0.01, 0.2).shape is not None
+    )
+
+
+@rule(0.0002, 0.01)
+def signal_enough_for_a_contrast(rng, fidelity):
+    ideal = haar(rng)
+    views = report(rng, inputs.white_noise(ideal, fidelity), 1000, ideal=ideal).per_qubit
+    return any(view.contrast for view in views)
 
 
 @pytest.mark.parametrize("fires", [False, True])

@@ -35,8 +35,8 @@ def conserved_parities(case: Case) -> list[int]:
     tally = case.evidence.tally
     _, second, _, fourth = tally.subset_powers()
     apart = products_over_subsets(second[single_qubit_subsets(tally.num_qubits)])
-    # Twice what the qubits give apart, and out of reach of shot noise and of a mere bias.
-    least = np.maximum(2 * apart, max(case.tolerance**2, float(np.mean(1 / case.counts.shots))))
+    # Twice what the qubits give apart, and out of reach of shot noise.
+    least = np.maximum(2 * apart, np.mean(1 / case.counts.shots))
     constant = fourth < _CONSTANT_KURTOSIS * second**2
     return [int(at) + 1 for at in np.flatnonzero(constant & (second > least))]
 

@@ -49,7 +49,6 @@ def _departures(case: Case) -> list[_Departure]:
     if (shape := case.shape) is None:
         return departures
     shallow = circuit_rules.is_real_valued(case) or circuit_rules.has_uneven_second_moments(case)
-    heavy = shape.kurtosis.value > 1
     return [
         *departures,
         _Departure(
@@ -57,9 +56,7 @@ def _departures(case: Case) -> list[_Departure]:
             *((1, Cause.TOO_SHALLOW) if shallow else (2, None)),
         ),
         _Departure(shape_rules.p_too_symmetric(case, shape), 2, None),
-        _Departure(
-            shape_rules.p_kurtosis_off(case, shape), 3, Cause.CLIFFORD_LIKE if heavy else None
-        ),
+        _Departure(shape_rules.p_heavy_tails(case, shape), 3, Cause.CLIFFORD_LIKE),
         _Departure(shape_rules.p_lumpy(case, shape), MAX_ORDER, Cause.CLIFFORD_LIKE),
     ]
 

@@ -8,7 +8,7 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.statistics.diagnosis.case import Case
 from qiskit_tdesign.statistics.diagnosis.moment_rules import LARGEST_READOUT_BIAS
-from qiskit_tdesign.statistics.estimate import Measured
+from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT, Measured
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.shape import Shape
 from qiskit_tdesign.statistics.walsh import qubit_members
@@ -57,11 +57,10 @@ def p_too_skewed(case: Case, shape: Shape) -> float:
 def p_too_symmetric(case: Case, shape: Shape) -> float:
     """An average of k states has 1/√k of the fidelity and of the skewness, and no noise costs more.
 
-    Heavy-tailed circuits may owe their skewness to some too rare to have come up.
+    The heavier the tails, the more of it may lie with circuits too rare to have come up.
     """
-    if p_kurtosis_off(case, shape) < case.level:
-        return 1.0
-    return shape.skewness.p_below((1 - case.tolerance) * case.fidelity)
+    unseen = BEYOND_DOUBT * shape.kurtosis.value / case.scales.circuits**0.5
+    return shape.skewness.p_below((1 - case.tolerance) * case.fidelity - max(unseen, 0))
 
 
 def is_mixed_state(case: Case, shape: Shape) -> bool:
@@ -70,16 +69,13 @@ def is_mixed_state(case: Case, shape: Shape) -> bool:
     White noise leaves the skewness at 1, and such an average takes it down to the fidelity.
     Unmeasured qubits do that, and then the counts alone cannot say which law should hold.
     """
-    return shape.skewness.p_below(min(case.fidelity**0.5, 1 - case.tolerance / 2)) < case.level
+    return shape.skewness.p_below(case.fidelity**0.5) < case.level
 
 
-def p_kurtosis_off(case: Case, shape: Shape) -> float:
+def p_heavy_tails(case: Case, shape: Shape) -> float:
     """Cliffords multiply the kurtosis. Drift adds a little, and gate noise nudges it towards 3."""
     mixed = haar.kurtosis(case.dim / max(case.fidelity, _FAINT) ** 2) / haar.kurtosis(case.dim)
-    above = shape.kurtosis.p_above((1 + _drift(case, shape)) * mixed)
-    return min(
-        1.0, 2 * above, 2 * shape.kurtosis.p_below(1 - min(_drift(case, shape), case.tolerance))
-    )
+    return shape.kurtosis.p_above((1 + _drift(case, shape)) * mixed)
 
 
 def p_lumpy(case: Case, shape: Shape) -> float:
