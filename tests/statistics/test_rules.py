@@ -303,6 +303,12 @@ def flatter_than_one_stream_explains(rng, fidelity):
     return analyze(inputs.from_one_stream(rng, faded(rng, fidelity), 1000)).verdict == "not_haar"
 
 
+@rule(40, 4000)
+def flatter_than_few_shots_of_one_stream_explain(rng, shots):
+    drawn = (inputs.from_one_stream(rng, faded(rng, 0.8, 7, 1000), shots) for _ in range(4))
+    return any(analyze(counts).verdict == "not_haar" for counts in drawn)
+
+
 @rule(0.8, 0.5)
 def more_skewed_than_one_stream_explains(rng, concentration):
     states = inputs.white_noise(rng.dirichlet([concentration] * 32, MANY), 0.7)
@@ -334,7 +340,7 @@ def lumps_under_the_exact_law(rng, share):
     return report(rng, states, 70).verdict_up_to_noise == "not_haar"
 
 
-@rule(0.12, 1)
+@rule(0.25, 1)
 def lumps_of_a_cliffords_size(rng, share):
     states = np.where(rng.random((MANY, 1)) < share, cliffords(rng, 4), haar(rng))
     return report(rng, inputs.white_noise(states, 0.6)).verdict_up_to_noise == "not_haar"
@@ -372,7 +378,8 @@ def one_qubit_without_signal(rng, rate):
 
 @rule(False, True)
 def parity_beyond_its_qubits_own(rng, entangled):
-    states = inputs.in_sectors(rng, MANY, ONES % 2 == 0 if entangled else np.eye(16))
+    even = np.bitwise_count(np.arange(1024)) % 2 == 0
+    states = inputs.in_sectors(rng, 40, even if entangled else np.eye(1024))
     causes = report(rng, inputs.misread(states, 0.05, 0.05)).causes
     return bool({"parity_symmetry", "conserved_charge"} & {*causes})
 
@@ -406,7 +413,7 @@ def shots_enough_to_follow(rng, shots):
 
 @rule(0, 1)
 def faint_output_of_other_circuits(rng, share):
-    return other_circuits(rng, share, 0.1).doubt == "unexplained_output"
+    return all(other_circuits(rng, share, 0.1).doubt == "unexplained_output" for _ in range(6))
 
 
 @rule(0.0005, 0.02)
