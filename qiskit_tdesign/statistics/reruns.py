@@ -17,8 +17,9 @@ from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
-# The marginal of so many qubits tells circuits apart.
-_QUBITS_COMPARED = 9
+# The marginal of so many qubits tells circuits apart: the more, as far as memory allows.
+_QUBITS_COMPARED = (5, 9)
+_CELLS_COMPARED = 2**21
 _OUTCOMES_COMPARED = 16
 # Rows that are compared with all others, to learn whether a full search is called for.
 _PROBES = 32
@@ -79,8 +80,9 @@ def _groupings(counts: Counts) -> Iterator[Ints]:
 def _marginals(counts: Counts) -> tuple[Floats, Floats]:
     """Return each row's output on the first few qubits, and the shot noise in its square."""
     rows = counts.table if counts.ideal is None else counts.ideal
-    if counts.num_qubits > _QUBITS_COMPARED:
-        rows = rows.reshape(len(rows), -1, 2**_QUBITS_COMPARED).sum(axis=1, dtype=np.float32)
+    qubits = int(np.clip(np.log2(_CELLS_COMPARED / len(rows)), *_QUBITS_COMPARED))
+    if counts.num_qubits > qubits:
+        rows = rows.reshape(len(rows), -1, 2**qubits).sum(axis=1, dtype=np.float32)
     if counts.ideal is None:
         return frequencies(rows)
     return np.asarray(rows, np.float32), np.zeros(len(rows))

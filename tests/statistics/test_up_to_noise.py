@@ -293,6 +293,11 @@ def test_one_stream_is_named_at_any_shots_and_no_device_is_blamed(rng, shots, kn
     assert (report.causes, report.blame, report.suspect_qubits) == (("shared_seed",), None, ())
 
 
+def test_one_circuit_from_one_stream_has_no_variation(rng):
+    same = inputs.from_one_stream(rng, inputs.haar(rng, 4, 1).repeat(300, axis=0), 100)
+    assert analyze(same).causes == ("no_variation",)
+
+
 def test_one_stream_does_not_excuse_shallow_circuits(rng):
     report = analyze(inputs.from_one_stream(rng, inputs.brickwork(rng, 5, 500, 2), 1000))
     assert (report.verdict_up_to_noise, report.causes) == (

@@ -19,7 +19,9 @@ _SEED = frozenset({Cause.SHARED_SEED})
 
 def shares_one_stream(case: Case) -> bool:
     """Running totals of the counts stop at ragged places, or circuits agree beyond shot noise."""
-    if case.counts.provenance.noiseless:  # Our own engine's, or exact.
+    table = case.counts.table
+    # Our own engine's counts and exact ones have no such fault, and equal rows have a worse one.
+    if case.counts.provenance.noiseless or np.array_equal(table[0], table[-1]):
         return False
     ragged = measure_raggedness(case.counts).p_above(_RAGGED)
     return min(ragged, measure_scatter(case.counts).p_below(1)) < case.level

@@ -90,11 +90,12 @@ def _after_passing(case: Case, exact: Answer) -> Answers:
 
 def _after_failing(case: Case, exact: Answer) -> Answers:
     """Counts that fail may yet be those of Haar-random circuits under noise."""
-    if moment_rules.has_no_variation(case):
+    one_stream = stream_rules.shares_one_stream(case)
+    if not one_stream and moment_rules.has_no_variation(case):
         stuck = replace(exact, order=0, causes=frozenset({Cause.NO_VARIATION}))
         return Answers(stuck, stuck, noise_rules.loses_fidelity(case))
     own = answer_from_circuits(case, case.ideal) if case.ideal else answer_from_counts(case)
-    if stream_rules.shares_one_stream(case):
+    if one_stream:
         return stream_rules.answers_despite_stream(case, exact, own)
     noisy = noise_rules.is_noisy(case, own.causes)
     # What fails even up to noise fails as it stands.
