@@ -151,11 +151,12 @@ def _alike(table: Floats, shots: Ints) -> Ints:
     probed = distances(probes, count)
     probed[np.arange(len(probes)), probes] = np.inf
     # The more outcomes, the sharper the edge of shot noise.
-    near = probed[probed < min(_GAP, chdtri(subsets, _CHANCE**2) / chdtri(subsets, _CHANCE))]
+    gap = min(_GAP, chdtri(subsets, _CHANCE**2) / chdtri(subsets, _CHANCE))
+    near = probed[probed < gap]
     if np.mean(probed.min(axis=1) < 1) <= _TELLING_SHARE or np.mean(near >= 1) > _TELLING_SHARE:
         return groups
     for rows in np.array_split(np.arange(count), 1 + count**2 // _PAIRS_AT_ONCE):
-        matches = distances(rows, int(rows.max(initial=0)) + 1) < 1
+        matches = distances(rows, int(rows.max(initial=0)) + 1) < gap**0.5
         groups[rows] = np.where(matches.any(axis=1), matches.argmax(axis=1), rows)
     return groups
 

@@ -137,7 +137,8 @@ def test_white_noise_on_biased_circuits_is_not_the_wrong_circuit(rng):
 
 
 def test_one_circuit_shows_no_symmetry():
-    assert "conserved_charge" not in analyze([{"0" * 6: 600, "1" * 6: 590}]).causes
+    causes = analyze([{"0" * 10: 600, "1" * 10: 590}]).causes
+    assert not {"conserved_charge", "parity_symmetry"} & {*causes}
 
 
 def test_known_circuits_are_judged_where_the_shots_alone_could_not(rng):

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from qiskit_tdesign.statistics.diagnosis.case import Case
 from qiskit_tdesign.statistics.diagnosis.findings import Answer, Cause, Doubt, Findings, Verdict
-from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.tests.following import Following, measure_following
 
@@ -52,12 +51,10 @@ def is_wrong_circuit(case: Case, following: Following) -> bool:
 
 def _doubt(case: Case, following: Following) -> Doubt | None:
     """The device follows if the circuits explain its output's amplitude to within `tolerance`."""
-    measured, cross = following.measured, following.cross
-    if measured.p_above(0) >= case.alpha or measured.value <= 0:
+    if following.measured.p_above(0) >= case.alpha:
         return Doubt.LITTLE_SIGNAL
-    if cross.value <= BEYOND_DOUBT * cross.error:
-        clear = measured.value > BEYOND_DOUBT * measured.error
-        return Doubt.UNEXPLAINED_OUTPUT if clear else Doubt.LITTLE_SIGNAL
+    if following.cross.value <= 0:
+        return Doubt.UNEXPLAINED_OUTPUT
     if following.share.half_width(case.alpha) > case.tolerance:
         return Doubt.LITTLE_SIGNAL
     return Doubt.UNEXPLAINED_OUTPUT if following.share.value < 1 - case.tolerance else None
