@@ -386,7 +386,8 @@ def parity_beyond_its_qubits_own(rng, entangled):
 
 @rule(29, 30)
 def circuits_enough_for_a_symmetry(rng, circuits):
-    return "parity_symmetry" in report(rng, inputs.in_sectors(rng, circuits, ONES % 2 == 0)).causes
+    states = inputs.in_sectors(rng, circuits, [ONES % 2 == 0, ONES % 2 == 1])
+    return "parity_symmetry" in report(rng, states).causes
 
 
 @rule((1, 7), (1,))
