@@ -68,8 +68,9 @@ def _groupings(counts: Counts) -> Iterator[Ints]:
     names = counts.provenance.namesakes
     named = [np.array(names)] if np.isin(names, range(len(counts))).sum() == len(counts) else []
     for groups in (*named, *_in_blocks(vectors, noise), *_in_rounds(vectors)):
-        same = counts.ideal is None or np.allclose(counts.ideal[groups], counts.ideal, atol=1e-6)
-        if same and agree(vectors, noise, groups):
+        if agree(vectors, noise, groups) and (
+            counts.ideal is None or np.allclose(table[groups], table, atol=1e-6)
+        ):
             yield groups
     if counts.ideal is not None:
         yield _identical(counts.ideal)
