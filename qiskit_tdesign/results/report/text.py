@@ -146,7 +146,7 @@ def order_in_words(view: View, tolerance: float) -> tuple[str, str]:
     order, resolved = view.order, view.resolved_order
     off = f"order {order + 1} is off" if order < MAX_ORDER else "no order was found off"
     if order == MAX_ORDER and view.verdict is Verdict.NOT_HAAR:
-        return "3 or 4" if resolved >= 3 else "unknown", "no moment is off, but the histogram is"
+        return "3 or 4" if resolved >= 3 else "unknown", "a departure shows, but at no one order"
     if order <= resolved:
         return str(order), "where testing stops" if order == MAX_ORDER else off
     which = f"order {order}" if resolved + 1 == order else f"orders {resolved + 1} to {order}"
