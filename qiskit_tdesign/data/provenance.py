@@ -72,11 +72,9 @@ class Provenance:
                 'The metadata\'s "dropped_circuits" must list the positions of circuits that were '
                 f"left out, not {dropped!r:.60}. Remove or rename it."
             )
-        for name, most in {
-            "total_entangled_qubits": MAX_TOTAL_QUBITS,
-            "merged_reruns": None,
-        }.items():
-            whole_number(name, plain.get(name, 0), 0, most)
+        total = plain.get("total_entangled_qubits", 0)
+        whole_number("total_entangled_qubits", total, 0, MAX_TOTAL_QUBITS)
+        whole_number("merged_reruns", plain.get("merged_reruns", 0), 0)
         for name, kind in {"namesakes": list, "next_best_chains": dict}.items():
             if not isinstance(plain.get(name, kind()), kind):
                 raise TDesignError(f'The metadata\'s "{name}" is not ours. Remove or rename it.')

@@ -1,6 +1,7 @@
 """Whether the bits that a slice leaves out belong to the same state as those that it keeps."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ def count_entangled_bits(circuits: Iterable[Sliced], num_qubits: int) -> int:
 
 def _first_few(circuits: Iterable[Sliced]) -> Iterator[Sliced]:
     widths = set()
-    for _, each in zip(range(_CIRCUITS_LOOKED_AT), circuits, strict=False):
+    for each in islice(circuits, _CIRCUITS_LOOKED_AT):
         widths.add(each.left_out.shape[1])
         if len(widths) == 1 and each.counts.sum() > 1:
             yield each

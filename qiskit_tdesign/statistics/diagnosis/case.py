@@ -99,9 +99,8 @@ class Case:
             or (scales := self.scales).circuits < FEWEST_CIRCUITS / 2
         ):
             return None
-        varying = np.mean(scales.squares - scales.common)
         error = np.linalg.norm(scales.errors) / len(scales.errors)
-        if varying <= BEYOND_DOUBT * error:
+        if scales.varying.mean() <= BEYOND_DOUBT * error:
             return None
         return measure_shape(self.physical, scales)
 

@@ -9,19 +9,17 @@ _SYMMETRIES = {Cause.CONSERVED_CHARGE, Cause.PARITY_SYMMETRY}
 
 
 def is_noisy(case: Case, own: frozenset[Cause]) -> bool:
-    """The counts are flatter or more biased than the circuits' output would be.
+    """Counts that fail the exact law are flatter or more biased than the circuits' output.
 
     Without the circuits Haar's output stands in for theirs, but for their `own` faults.
     """
     if case.counts.provenance.noiseless:
         return False
     order = case.ideal.design_order if case.ideal else MAX_ORDER
-    return loses_fidelity(case) or (
-        case.rejected
-        and (
-            (order > 0 and _has_bias(case, own))
-            or (order > 1 and moment_rules.is_flatter_than_haar(case))
-        )
+    return (
+        loses_fidelity(case)
+        or (order > 0 and _has_bias(case, own))
+        or (order > 1 and moment_rules.is_flatter_than_haar(case))
     )
 
 

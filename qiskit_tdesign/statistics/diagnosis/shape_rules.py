@@ -109,7 +109,7 @@ def circuits_to_resolve(case: Case, shape: Shape) -> Floats:
     and 3 both rest on the skewness, which moves far less than they do and is held to half that.
     """
     scales, members = case.scales, qubit_members(case.counts.num_qubits).T
-    signals = np.maximum(members @ (scales.squares - scales.common), np.finfo(float).eps)
+    signals = np.maximum(members @ scales.varying, np.finfo(float).eps)
     by_qubit = (Measured(1, each) for each in members * scales.errors / signals[:, None])
     weakest = max(each.half_width(case.alpha) for each in by_qubit)
     skewness = 2 * shape.skewness.half_width(case.alpha)
@@ -121,7 +121,7 @@ def circuits_to_resolve(case: Case, shape: Shape) -> Floats:
 def lacks_signal(case: Case) -> bool:
     """Shot noise outweighs some qubit's signal, so more shots do more good than more circuits."""
     scales, members = case.scales, qubit_members(case.counts.num_qubits).T
-    signals = members @ (scales.squares - scales.common) / members.sum(axis=1)
+    signals = members @ scales.varying / members.sum(axis=1)
     return bool(signals.min() < scales.shot_noise)
 
 

@@ -13,7 +13,7 @@ def circuits_to_resolve(
     *,
     alpha: float,
     tolerance: float,
-    total_qubits: int = 0,
+    total_qubits: int,
     widening: ArrayLike = 1.0,
 ) -> tuple[int, ...]:
     """Return the circuits needed to resolve every order up to 1, 2, 3 and 4.
@@ -23,7 +23,7 @@ def circuits_to_resolve(
     of an even moment is its Haar value, and of an odd one that power of z's spread. `widening`
     is each order's variance over Haar's, where the data are judged by their own.
     """
-    dim = haar.dimension(max(num_qubits, total_qubits))
+    dim = haar.dimension(total_qubits)
     single, pooled = haar.z_power_variance(dim, shots, [1, 2**num_qubits - 1]).T
     variance = np.array([single[0], single[1], pooled[2], pooled[3]])
     second, fourth = haar.z_moment(dim, 2), haar.z_moment(dim, 4)

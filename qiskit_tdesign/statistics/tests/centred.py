@@ -4,13 +4,11 @@ An independent readout error turns a qubit's ±1 into an offset plus a contrast 
 product of centred bits over a subset is the subset's own z, times some contrast.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.walsh import (
     products_over_subsets,
     single_qubit_subsets,
@@ -54,12 +52,6 @@ class Centring:
         by_qubit[:, 1] = ([1, -1] - offsets[:, None]) / spreads[:, None]
         return cls(tensor_factors(by_qubit), offsets, products_over_subsets(spreads))
 
-    def sums(self, rows: Floats | Ints) -> Floats:
+    def sums(self, rows: Floats) -> Floats:
         """Return each row's total, and then its sum for each subset."""
-        return transform(rows.astype(float), self.factors)
-
-    def blocks(self, counts: Counts) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Do as `parity_blocks`."""
-        for block in counts.blocks():
-            sums = self.sums(counts.table[block])
-            yield block, sums[:, 1:], sums[:, :1]
+        return transform(rows, self.factors)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.arrays import Bools, Floats
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.estimate import Measured
 from qiskit_tdesign.statistics.tests.centred import Centring
 from qiskit_tdesign.statistics.tests.overlap import Overlap
-from qiskit_tdesign.statistics.tests.unbiased import z_squares
+from qiskit_tdesign.statistics.tests.unbiased import parity_blocks, z_squares
 from qiskit_tdesign.statistics.walsh import subset_weights, walsh_hadamard
 
 # Ideal probabilities are held in single precision.
@@ -48,14 +48,19 @@ class Following:
         return Measured(measured.value - cross.value, measured.influence - cross.influence)
 
 
+def heavy_subsets(num_qubits: int) -> Bools:
+    """Return which subsets hold more than half the qubits."""
+    return 2 * subset_weights(num_qubits) > num_qubits
+
+
 def measure_following(counts: Counts, ideal: Floats, overlap: Overlap) -> Following:
     """Compare the counts with their `ideal` probabilities."""
     weights, ours = overlap.weights, Centring.at(_device_offsets(overlap))
-    heavy = 2 * subset_weights(counts.num_qubits) > counts.num_qubits
+    heavy = heavy_subsets(counts.num_qubits)
     on_ours, on_both = heavy * ours.spreads**2, heavy * ours.spreads
     mean, ideal_mean, product, ideal_square, own = np.zeros((5, len(heavy)))
     measured, cross = np.empty((2, len(counts)))
-    for block, excess, shots in ours.blocks(counts):
+    for block, excess, shots in parity_blocks(counts, ours.sums):
         noiseless, share = walsh_hadamard(ideal[block].astype(float))[:, 1:], weights[block]
         measured[block] = z_squares(excess, shots) @ on_ours
         z = excess / shots

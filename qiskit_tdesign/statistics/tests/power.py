@@ -2,14 +2,13 @@
 
 import math
 
-import numpy as np
 from scipy.special import ndtri
 
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.evidence import ORDER_SHARES, column_shares
+from qiskit_tdesign.statistics.tests.following import heavy_subsets
 from qiskit_tdesign.statistics.tests.scores import blended_variance
 from qiskit_tdesign.statistics.tests.tally import POOLED
-from qiskit_tdesign.statistics.walsh import subset_weights
 
 # The normal approximation behind the promised power wants at least this many circuits.
 _FEWEST_CIRCUITS = 30
@@ -43,7 +42,7 @@ def circuits_to_follow(
     total_qubits: int,
 ) -> int:
     """Return the circuits that show whether a device of this fidelity follows them."""
-    subsets = int(np.sum(2 * subset_weights(num_qubits) > num_qubits))
+    subsets = int(heavy_subsets(num_qubits).sum())
     signal = max(fidelity, 1e-9) ** 2 * haar.z_moment(haar.dimension(total_qubits), 2)
     # That of the root of their purity, which is half as uncertain as the purity itself.
     variance = (2 / (shots * signal) ** 2 + 4 / (shots * signal)) / subsets / 4

@@ -8,7 +8,7 @@ from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.centred import Centring
-from qiskit_tdesign.statistics.tests.unbiased import z_squares
+from qiskit_tdesign.statistics.tests.unbiased import parity_blocks, z_squares
 from qiskit_tdesign.statistics.walsh import qubit_members
 
 _MOST_FIT_STEPS = 12
@@ -44,9 +44,14 @@ class Scales:
     circuits: float
 
     @property
+    def varying(self) -> Floats:
+        """The variance of each subset's centred parity between circuits."""
+        return self.squares - self.common
+
+    @property
     def signal(self) -> float:
         """The mean variance of a subset's z between circuits."""
-        return float(np.mean((self.squares - self.common) * self.centring.spreads**2))
+        return float(np.mean(self.varying * self.centring.spreads**2))
 
 
 def measure_scales(counts: Counts) -> Scales:
@@ -55,7 +60,7 @@ def measure_scales(counts: Counts) -> Scales:
     weights /= weights.sum()
     centring = Centring.of(counts.table, weights / counts.shots)
     mean, own, squares, scatter = np.zeros((4, 2**counts.num_qubits - 1))
-    for block, excess, shots in centring.blocks(counts):
+    for block, excess, shots in parity_blocks(counts, centring.sums):
         share, squared = weights[block], z_squares(excess, shots)
         mean += (share / shots[:, 0]) @ excess
         own += (share / shots[:, 0]) ** 2 @ np.square(excess)

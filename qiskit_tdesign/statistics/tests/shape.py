@@ -14,6 +14,7 @@ from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.lumps import Lumps
 from qiskit_tdesign.statistics.tests.rescaled_histogram import RescaledHistogram, fine_grained
 from qiskit_tdesign.statistics.tests.scales import Scales
+from qiskit_tdesign.statistics.tests.unbiased import parity_blocks
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
 # Allowing for drift blunts the strongest sign of Cliffords, so it waits for a p-value under this.
@@ -46,17 +47,17 @@ def measure_shape(counts: Counts, scales: Scales) -> Shape:
     gains = np.sqrt(signal) / (signal + scales.shot_noise)
     second_weights, fourth_weights = gains**2 / (gains**2 @ signal), gains**4
     fourth_weights /= fourth_weights @ signal**2
-    triples = _Triples(gains)
+    weights = np.stack([second_weights, fourth_weights, second_weights**2], axis=1)
+    totals, triples = weights.sum(axis=0), _Triples(gains)
     fine = fine_grained(counts.shots, float(scales.centring.spreads.min()) ** 2)
     histogram = RescaledHistogram(dim, signal, counts.shots[fine]) if fine.any() else None
 
     second, third, fourth, own_pairs = np.empty((4, len(counts)))
-    for block, excess, column in scales.centring.blocks(counts):
+    for block, excess, column in parity_blocks(counts, scales.centring.sums):
         if histogram and (rows := fine[block]).any():
             histogram.add(*((excess, column) if rows.all() else (excess[rows], column[rows])))
         shots, squares = column[:, 0], np.square(excess)
-        weights = np.stack([second_weights, fourth_weights, second_weights**2], axis=1)
-        (by_square, by_fourth), totals = (squares @ weights, squares**2 @ weights), weights.sum(0)
+        by_square, by_fourth = squares @ weights, squares**2 @ weights
         falling = np.cumprod(shots - np.arange(4)[:, None], axis=0)
         # Krawtchouk's polynomials, as in `z_powers`, summed over subsets term by term.
         second[block] = (by_square[:, 0] - shots * totals[0]) / falling[1]

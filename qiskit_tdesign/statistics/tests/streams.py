@@ -20,9 +20,8 @@ _CUTS = 16
 def measure_raggedness(counts: Counts) -> Measured:
     """Return the relative variance of those gaps: near 1 for one stream, and 0 for many."""
     shots = int(np.median(counts.shots))
-    table = counts.table[counts.shots == shots][
-        : 1 + (_CELLS_PER_SHOT * shots >> counts.num_qubits)
-    ]
+    most_rows = 1 + (_CELLS_PER_SHOT * shots >> counts.num_qubits)
+    table = counts.table[np.flatnonzero(counts.shots == shots)[:most_rows]]
     # With fewer totals than shots, one stream moves no moment by as much as its error.
     if not 3 * _FEWEST_TRIPLES < shots <= table.size:
         return Measured(0.0, np.ones(1))

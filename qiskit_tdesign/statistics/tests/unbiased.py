@@ -1,6 +1,6 @@
 """Estimates of powers of z and p that shot noise does not bias."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,10 +10,15 @@ from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
 
-def parity_blocks(counts: Counts) -> Iterator[tuple[slice, Floats, Floats]]:
-    """Yield a run of circuits, even minus odd shots on each subset, and the shots as a column."""
+def parity_blocks(
+    counts: Counts, transform: Callable[[Floats], Floats] = walsh_hadamard
+) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Yield a run of circuits, even minus odd shots on each subset, and the shots as a column.
+
+    Another `transform` gives other sums over each subset's shots, such as centred ones.
+    """
     for block in counts.blocks():
-        sums = walsh_hadamard(counts.table[block].astype(float))
+        sums = transform(counts.table[block].astype(float))
         yield block, sums[:, 1:], sums[:, :1]
 
 
