@@ -22,7 +22,7 @@ from scipy import stats
 from benchmarks.timing import print_table
 from qiskit_tdesign import LRC, verify_design
 from qiskit_tdesign.loading import as_counts
-from qiskit_tdesign.runners.aer.ideal import ideal_probabilities
+from qiskit_tdesign.runners.ideal import ideal_probabilities
 
 ENSEMBLE = LRC(7, 20)
 

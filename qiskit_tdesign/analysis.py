@@ -15,7 +15,7 @@ from qiskit_tdesign.classifiers.up_to_noise import classify_up_to_noise
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.loading import as_counts
-from qiskit_tdesign.options import AnalysisOptions
+from qiskit_tdesign.options import AnalysisOptions, Processor, asks_for_gpu
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.statistics.diagnosis.case import Case
 from qiskit_tdesign.statistics.diagnosis.verdict import judge
@@ -35,6 +35,7 @@ def analyze(
     alpha: float = 0.01,
     tolerance: float = 0.2,
     classifier: ClassifierLike = "default",
+    device: Processor = "cpu",
 ) -> Report:
     """Say whether counts behave as those of Haar-random circuits would.
 
@@ -52,11 +53,12 @@ def analyze(
         alpha: How often Haar data may be called `not_haar`.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
         classifier: "default", "paper", the result of `train`, or the path of a saved classifier.
+        device: "gpu" has Aer simulate the `circuits` on a GPU.
 
     Raises:
         TDesignError: If the data or an option cannot be used.
     """
-    options = AnalysisOptions(alpha, tolerance, classifier)
+    options, on_gpu = AnalysisOptions(alpha, tolerance, classifier), asks_for_gpu(device)
     counts = as_counts(
         data, num_qubits=num_qubits, register=register, bit_order=bit_order, postselect=postselect
     )
@@ -65,7 +67,7 @@ def analyze(
             "total_qubits", total_qubits, counts.num_qubits, MAX_TOTAL_QUBITS
         )
     if circuits is not None:
-        counts = _with_circuits(counts, circuits, register)
+        counts = _with_circuits(counts, circuits, register, on_gpu)
     return report_on(counts if total_qubits is None else counts.of_total(total_qubits), options)
 
 
@@ -121,14 +123,16 @@ def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
     return paper_features(as_counts(data), orders)
 
 
-def _with_circuits(counts: Counts, circuits: Any, register: str | int | None) -> Counts:
+def _with_circuits(
+    counts: Counts, circuits: Any, register: str | int | None, on_gpu: bool
+) -> Counts:
     from qiskit_tdesign.circuits.workloads import as_workload  # These load Qiskit.
     from qiskit_tdesign.runners.aer.entanglement import count_entangled
-    from qiskit_tdesign.runners.aer.ideal import ideal_probabilities
+    from qiskit_tdesign.runners.ideal import ideal_probabilities
 
     workload = as_workload(circuits, register=register)
     counts = counts.of_total(count_entangled(workload))
-    ideal = ideal_probabilities(workload)
+    ideal = ideal_probabilities(workload, on_gpu=on_gpu)
     if ideal is None:
         return counts
     dropped = list(counts.provenance.dropped_circuits)

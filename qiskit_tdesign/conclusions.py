@@ -1,7 +1,8 @@
 """From a run's counts to its result: a report, a survey of its patches or a sweep of its parts."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from qiskit_tdesign.analysis import report_on
@@ -17,6 +18,9 @@ from qiskit_tdesign.runs.layout import PART_PREFIX
 
 if TYPE_CHECKING:
     from qiskit_tdesign.runs.loop import Run
+
+# A smaller analysis is mostly Python, and threads would only wait for each other.
+_CELLS_FOR_THREADS = 2**16
 
 
 def conclude(run: "Run", analysis: AnalysisOptions) -> Report | Survey | Sweep:
@@ -42,7 +46,20 @@ def reports_on(counts: Sequence[Counts], analysis: AnalysisOptions) -> tuple[Rep
     """Return the report on each set of counts."""
     reports = []
     with progress("Analysing", len(counts)) as advance:
-        for each in counts:
-            reports.append(report_on(each, analysis))
+        for report in _side_by_side(partial(report_on, options=analysis), counts):
+            reports.append(report)
             advance(1)
     return tuple(reports)
+
+
+def _side_by_side(work: Callable[[Counts], Report], counts: Sequence[Counts]) -> Iterator[Report]:
+    if len(counts) == 1 or counts[0].table.size < _CELLS_FOR_THREADS:
+        yield from map(work, counts)
+        return
+    from threadpoolctl import threadpool_limits
+
+    from qiskit_tdesign.simulation.threads import check_threads, map_in_threads  # Loads Numba.
+
+    # NumPy's own threads would only get in the way of these.
+    with threadpool_limits(1, "blas"):
+        yield from map_in_threads(work, counts, min(check_threads(None), len(counts)))

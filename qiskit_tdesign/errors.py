@@ -8,6 +8,10 @@ class TDesignError(Exception):
     """A refusal. Its message names the cause and the way out."""
 
 
+class InexpressibleError(Exception):
+    """The engine has no steps for some circuits, which are then Aer's to run."""
+
+
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Say where a refusal arose."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from qiskit_tdesign.classifiers.resolve import ClassifierLike, resolve_classifie
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.seeding import Seed, resolve_seed
 from qiskit_tdesign.storage import PathLike
+
+Processor = Literal["cpu", "gpu"]
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class RunOptions:
     max_qpu_seconds: float = checks.DEFAULT_MAX_QPU_SECONDS
     run_dir: PathLike | None = None
     symmetrize_readout: bool = False
+    device: Processor = "cpu"
 
     def __post_init__(self) -> None:
         if not isinstance(flag := self.symmetrize_readout, bool | np.bool_):
@@ -82,12 +85,23 @@ class RunOptions:
             max_qpu_seconds=checks.check_seconds("max_qpu_seconds", self.max_qpu_seconds),
             run_dir=None if self.run_dir is None else run_folder(self.run_dir),
             symmetrize_readout=bool(flag),
+            device="gpu" if asks_for_gpu(self.device) else "cpu",
         )
 
     @property
     def masks(self) -> int:
         """How many times each circuit is sent: once for each mask of readout flips."""
         return 2 if self.symmetrize_readout else 1
+
+
+def asks_for_gpu(device: Any) -> bool:
+    """Read the `device` option, in either case, as Aer writes it in capitals."""
+    if not isinstance(device, str) or device.lower() not in ("cpu", "gpu"):
+        raise TDesignError(
+            f'device must be "cpu" or "gpu", not {device!r:.60}. It says where to simulate; the '
+            "quantum device is the backend."
+        )
+    return device.lower() == "gpu"
 
 
 def run_folder(path: Any) -> Path:

@@ -1,9 +1,11 @@
 """Progress of long work, on a terminal or in a notebook and nowhere else."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 
 _showing: ContextVar[bool] = ContextVar("showing_progress", default=False)
 
@@ -37,14 +39,15 @@ def _terminal_bar(description: str, total: int) -> Iterator[Callable[[int], None
 @contextmanager
 def _notebook_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
     # Rich's bar would need ipywidgets here; a line that rewrites itself needs nothing.
-    done = 0
+    done, started = 0, time.monotonic()
 
     def advance(steps: int) -> None:
         nonlocal done
         done += steps
-        print(f"\r{description}: {done:,} of {total:,}", end="", flush=True)
+        left = timedelta(seconds=round((time.monotonic() - started) * (total / max(done, 1) - 1)))
+        print(f"\r{description}: {done:,} of {total:,}, {left} left ", end="", flush=True)
 
     try:
         yield advance
     finally:
-        print("\r" + " " * (len(description) + 40), end="\r", flush=True)
+        print("\r" + " " * (len(description) + 60), end="\r", flush=True)

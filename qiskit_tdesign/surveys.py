@@ -11,7 +11,7 @@ from qiskit_tdesign.devices.chains import Chain
 from qiskit_tdesign.devices.tiling import describe_chip, tile
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.options import AnalysisOptions, RunOptions
+from qiskit_tdesign.options import AnalysisOptions, Processor, RunOptions
 from qiskit_tdesign.results.survey.result import Survey
 from qiskit_tdesign.runners.registry import runner_for
 from qiskit_tdesign.runs.experiments import Patch, Request
@@ -34,6 +34,7 @@ def survey(
     max_qpu_seconds: float = DEFAULT_MAX_QPU_SECONDS,
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
+    device: Processor = "cpu",
 ) -> Survey:
     """Tile a chip with chains of working qubits, verify them all, and rank them by fidelity.
 
@@ -52,6 +53,7 @@ def survey(
         max_qpu_seconds: As for `verify_design`, for the whole chip.
         run_dir: As for `verify_design`. `collect` finishes a survey too.
         symmetrize_readout: As for `verify_design`.
+        device: As for `verify_design`.
 
     Raises:
         TDesignError: If the input cannot be used, before anything runs, or if no counts come back.
@@ -62,8 +64,9 @@ def survey(
             f"{type(ensemble).__name__}."
         )
     num_circuits = whole_number("num_circuits", num_circuits, 2)
-    options = RunOptions(shots, None, seed, max_qpu_seconds, run_dir, symmetrize_readout)
-    analysis, runner = AnalysisOptions(alpha, tolerance, classifier), runner_for(backend)
+    options = RunOptions(shots, None, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
+    analysis = AnalysisOptions(alpha, tolerance, classifier)
+    runner = runner_for(backend, gpu=options.device == "gpu")
 
     def requests(seed: int, earlier: Sequence[Chain]) -> dict[str, Request]:
         # A run to carry on keeps its tiling, which a new calibration would change.

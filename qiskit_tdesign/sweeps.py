@@ -13,7 +13,7 @@ from qiskit_tdesign.conclusions import conclude, reports_on
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.options import AnalysisOptions, RunOptions
+from qiskit_tdesign.options import AnalysisOptions, Processor, RunOptions
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.results.sweep.result import Sweep
 from qiskit_tdesign.runs.layout import PART_PREFIX
@@ -42,6 +42,7 @@ def sweep(
     max_qpu_seconds: float = DEFAULT_MAX_QPU_SECONDS,
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
+    device: Processor = "cpu",
 ) -> Sweep:
     """Make a report at each value of a parameter, and find where the ensemble is Haar-like.
 
@@ -52,8 +53,7 @@ def sweep(
         values: The numbers to try. They are sorted, and repeats are dropped.
         num_circuits: Circuits to draw from an ensemble at each value; 1,000 by default.
         shots: Shots of each circuit.
-        backend: Any BackendV2 or V2 sampler. By default, ensembles go to the batched engine and
-            circuits to an ideal AerSimulator.
+        backend: Any BackendV2 or V2 sampler. By default the batched engine, without noise.
         qubits: The physical qubits to use. By default one chain is chosen for all values.
         seed: Reproduces a simulated sweep.
         alpha: How often Haar data may be called `not_haar`, at each value.
@@ -63,6 +63,7 @@ def sweep(
         run_dir: A folder to keep a backend's runs in; the same call then resumes them. On hardware
             the default is a new folder in ./tdesign-runs.
         symmetrize_readout: As for `verify_design`.
+        device: As for `verify_design`.
 
     Raises:
         TDesignError: If the input cannot be used at some value, before anything runs.
@@ -76,12 +77,12 @@ def sweep(
     count = whole_number("num_circuits", count, 1)
     if ensembles:
         check_table_size(count * len(ensembles), max(each.n for each in ensembles))
-    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
     analysis = AnalysisOptions(alpha, tolerance, classifier)
     about: dict[str, Any] = {}
     if isinstance(ensemble, Ensemble):
         about["ensemble"] = {k: v for k, v in ensemble.to_dict().items() if k != parameter}
-    if backend is not None or len(ensembles) < len(points):
+    if backend is not None or options.device == "gpu" or len(ensembles) < len(points):
         return _on_backend(
             backend, points, count, {"parameter": parameter, **about}, options, analysis
         )
@@ -107,9 +108,9 @@ def _on_backend(
     analysis: AnalysisOptions,
 ) -> Sweep:
     """Run the values as the parts of one run, which share its chain and its budget."""
-    from qiskit_aer import AerSimulator  # These load Qiskit, which the engine does without.
-
+    # These load Qiskit, which ensembles on the engine do without.
     from qiskit_tdesign.circuits.workloads import as_workload
+    from qiskit_tdesign.runners.base import Given
     from qiskit_tdesign.runs.experiments import Patch, Request
     from qiskit_tdesign.runs.finding import Call
     from qiskit_tdesign.runs.opening import carry_out
@@ -129,7 +130,7 @@ def _on_backend(
             found[name] = Request([Patch(as_workload(drawn), options.qubits)], own_seed)
         return found
 
-    backend = AerSimulator() if backend is None else backend
+    backend = Given() if backend is None else backend
     run = carry_out(backend, Call(requests, {"sweep": about}), options, analysis)
     return cast(Sweep, conclude(run, analysis))
 

@@ -12,7 +12,7 @@ from qiskit_tdesign.circuits.workloads import Circuits, Workload, as_workload
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.conclusions import conclude
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.options import AnalysisOptions, RunOptions
+from qiskit_tdesign.options import AnalysisOptions, Processor, RunOptions
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.survey.result import Survey
 from qiskit_tdesign.results.sweep.result import Sweep
@@ -39,6 +39,7 @@ def verify_design(
     max_qpu_seconds: float = DEFAULT_MAX_QPU_SECONDS,
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
+    device: Processor = "cpu",
 ) -> Report:
     """Run circuits, and say whether their counts behave as those of Haar-random ones would.
 
@@ -58,11 +59,12 @@ def verify_design(
             default is a new folder in ./tdesign-runs.
         symmetrize_readout: Flip each qubit before half of each circuit's shots, and undo the flips
             in the counts, so that readout error only lowers contrast.
+        device: "gpu" has Aer simulate on a GPU: fake chips, Aer itself, and the noiseless outputs.
 
     Raises:
         TDesignError: If the input cannot be used, before anything runs, or if no counts come back.
     """
-    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
     analysis, workload = AnalysisOptions(alpha, tolerance, classifier), as_workload(circuits)
     return cast(
         Report, conclude(run_circuits(backend, lambda _: workload, options, analysis), analysis)
@@ -82,12 +84,13 @@ def submit(
     max_qpu_seconds: float = DEFAULT_MAX_QPU_SECONDS,
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
+    device: Processor = "cpu",
 ) -> Path:
     """Send circuits to an IBM device without waiting, and return the run directory for `collect`.
 
     The arguments are those of `verify_design`. On any other backend it waits for the counts.
     """
-    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
     analysis, workload = AnalysisOptions(alpha, tolerance, classifier), as_workload(circuits)
     return run_circuits(
         backend, lambda _: workload, options, analysis, reports=False

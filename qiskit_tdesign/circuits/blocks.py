@@ -29,6 +29,7 @@ _STANDARD = {*get_standard_gate_name_mapping(), *CONTROL_FLOW_OP_NAMES, "barrier
 
 # What one call to a simulator may hold, and about how many amplitudes it updates in two seconds.
 _CHUNK_GATES = 2**18
+_CHUNK_ANGLES = 2**22
 _CHUNK_CELLS = 2**21
 _CHUNK_UPDATES = 2**31
 
@@ -173,11 +174,18 @@ def side_by_side(patches: Sequence[list[Block]], masks: int) -> list[Block]:
 
 
 def chunk_size(blocks: Sequence[Block], *, states: int = 1) -> int:
-    """Return how many such circuits to simulate at once, if each takes `states` statevectors."""
+    """Return how many such circuits Aer is to take at once, if each is `states` statevectors."""
     gates = 1 + max(len(block.body.data) for block in blocks)
     updates = gates * states << max(len(block.active) for block in blocks)
-    cells = _CHUNK_CELLS >> len(blocks[0].measured)
-    return max(1, min(_CHUNK_GATES // gates, cells, _CHUNK_UPDATES // updates))
+    return max(1, min(_CHUNK_GATES // gates, most_at_once(blocks), _CHUNK_UPDATES // updates))
+
+
+def most_at_once(blocks: Sequence[Block]) -> int:
+    """Return how many such circuits, and their counts, may be held at once."""
+    gates = 1 + max(len(block.body.data) for block in blocks)
+    # A row of a template is only its angles.
+    room = _CHUNK_ANGLES if len(blocks) == 1 and blocks[0].values.size else _CHUNK_GATES
+    return max(1, min(room // gates, _CHUNK_CELLS >> len(blocks[0].measured)))
 
 
 def chunks(rows: range, size: int) -> list[range]:

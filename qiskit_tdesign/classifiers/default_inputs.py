@@ -91,6 +91,9 @@ def gaussian_accuracy(signal: Floats) -> float:
     """Return the best accuracy on RC against Haar if the modes were exactly Gaussian."""
     # The error is half of E min(1, ratio) under Haar: an integral over the ratio's complex powers.
     angles = (np.arange(_ACCURACY_POINTS) + 0.5) * np.pi / (2 * _ACCURACY_POINTS)
-    power = (1 + 1j * np.tan(angles))[:, None] / 2
-    logs = power * np.log1p(signal) + np.log(1 - power * signal / (1 + signal))
-    return float(np.clip(1 - np.exp(-logs.sum(axis=1) / 2).real.mean() / 2, 0.5, 1))
+    # Each mode gives 1 − power × its weight, at the powers (1 + i tan) / 2, in modulus and phase.
+    tangents, half, penalty = np.tan(angles), signal / (2 + 2 * signal), np.log1p(signal).sum()
+    slopes = np.outer(tangents, half / (1 - half))
+    logs = penalty / 2 + np.log1p(-half).sum() + np.log1p(slopes**2).sum(axis=1) / 2
+    phases = tangents * penalty / 2 - np.arctan(slopes).sum(axis=1)
+    return float(np.clip(1 - np.mean(np.exp(-logs / 2) * np.cos(phases / 2)) / 2, 0.5, 1))

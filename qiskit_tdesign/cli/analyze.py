@@ -39,6 +39,7 @@ def analyze(
             help="QPY or OpenQASM of the circuits, in order, to tell who is at fault. Repeatable.",
         ),
     ] = None,
+    device: options.Device = "cpu",
     alpha: options.Alpha = 0.01,
     tolerance: options.Tolerance = 0.2,
     classifier: options.ClassifierName = "default",
@@ -69,6 +70,7 @@ def analyze(
         alpha=alpha,
         tolerance=tolerance,
         classifier=classifier,
+        device=device,
     )
     show(report, as_json=as_json, outputs=outputs)
     require(report, require_order, up_to_noise=up_to_noise)

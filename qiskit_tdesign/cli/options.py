@@ -49,7 +49,9 @@ BackendName = Annotated[
         help="aer, a fake chip such as fake_fez, or ibm_fez and the like on your saved account.",
     ),
 ]
-Device = Annotated[Literal["cpu", "gpu"], _option("--device", help="Where aer simulates.")]
+Device = Annotated[
+    Literal["cpu", "gpu"], _option("--device", help="Where to simulate. A GPU goes through Aer.")
+]
 PhysicalQubits = Annotated[
     str | None,
     _option("--layout", metavar="Q,Q,...", help="Physical qubits to use, not the best chain."),
@@ -121,13 +123,13 @@ def make_ensemble(name: str | None, qubits: int | None, **fields: object) -> "En
     return kind(qubits, **given)
 
 
-def make_backend(name: str, device: str = "cpu") -> Any:
-    """Return the backend that --backend and --device name."""
+def make_backend(name: str) -> Any:
+    """Return the backend that --backend names."""
     name = name.strip().lower()
     if name == "aer":
-        return _aer(device)
-    if device != "cpu":
-        raise TDesignError(f"--device {device} goes with --backend aer, not {name!r}.")
+        from qiskit_aer import AerSimulator
+
+        return AerSimulator()
     if name.startswith("fake"):
         return _fake_backend(name)
     if name.startswith("ibm"):
@@ -143,15 +145,6 @@ def whole_numbers(option: str, text: str | None) -> list[int] | None:
         return None if text is None else [int(item) for item in text.replace(",", " ").split()]
     except ValueError:
         raise TDesignError(f"{option} takes whole numbers such as 3,4,5, not {text!r}.") from None
-
-
-def _aer(device: str) -> Any:
-    from qiskit_aer import AerSimulator
-
-    from qiskit_tdesign.runners.aer.gpu import check_available
-
-    check_available(device.upper())
-    return AerSimulator(device=device.upper())
 
 
 def _fake_backend(name: str) -> Any:

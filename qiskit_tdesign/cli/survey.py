@@ -16,6 +16,7 @@ def survey(
     circuits: options.NumCircuits = 500,
     shots: options.Shots = 1000,
     seed: options.Seed = None,
+    device: options.Device = "cpu",
     symmetrize_readout: options.SymmetrizeReadout = False,
     max_qpu_seconds: options.MaxQpuSeconds = DEFAULT_MAX_QPU_SECONDS,
     run_dir: options.RunDir = None,
@@ -53,5 +54,6 @@ def survey(
         max_qpu_seconds=max_qpu_seconds,
         run_dir=run_dir,
         symmetrize_readout=symmetrize_readout,
+        device=device,
     )
     show_run(surveyed, as_json=as_json, outputs=outputs)

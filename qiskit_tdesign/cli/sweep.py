@@ -69,14 +69,14 @@ def sweep(
             "--depth 4:32:2."
         )
     firsts = {name: values[0] for name, values in given.items()}
-    on_engine = backend.strip().lower() == "engine" and device == "cpu"
+    on_engine = backend.strip().lower() == "engine"
     result = sweeps.sweep(
         options.make_ensemble(ensemble, qubits, diagonal=diagonal, **firsts),
         varied[0],
         given[varied[0]],
         num_circuits=circuits,
         shots=shots,
-        backend=None if on_engine else options.make_backend(backend, device),
+        backend=None if on_engine else options.make_backend(backend),
         qubits=options.whole_numbers("--layout", layout),
         seed=seed,
         alpha=alpha,
@@ -85,6 +85,7 @@ def sweep(
         max_qpu_seconds=max_qpu_seconds,
         run_dir=run_dir,
         symmetrize_readout=symmetrize_readout,
+        device=device,
     )
     show_run(result, as_json=as_json, outputs=outputs)
 

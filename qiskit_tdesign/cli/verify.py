@@ -80,9 +80,9 @@ def verify(
     fields = {"depth": depth, "iterations": iterations, "p": p, "prep": prep, "diagonal": diagonal}
     draw = choose_circuits(files, ensemble, qubits, fields, circuits, random_angles=random_angles)
     chain = options.whole_numbers("--layout", layout)
-    asked = RunOptions(shots, chain, seed, max_qpu_seconds, run_dir, symmetrize_readout)
+    asked = RunOptions(shots, chain, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
     analysis = AnalysisOptions(alpha, tolerance, classifier)
-    target = options.make_backend(backend, device)
+    target = options.make_backend(backend)
     run = run_circuits(target, draw, asked, analysis, reports=not no_wait)
     if no_wait:
         folder = str(run.store.hand_over())

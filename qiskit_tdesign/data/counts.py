@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -96,7 +97,11 @@ class Counts:
 
     def marked(self, **changes: Any) -> "Counts":
         """Return these counts with other values for some fields of their provenance."""
-        return self.replace(metadata=replace(self.provenance, **changes).metadata)
+        marked, metadata = copy(self), replace(self.provenance, **changes).metadata
+        # The arrays are read-only and already checked, so they are shared.
+        vars(marked).pop("metadata", None)
+        vars(marked).update(provenance=Provenance.of(metadata, len(self)))
+        return marked
 
     def of_total(self, total_qubits: int) -> "Counts":
         """Return these counts as those of some of `total_qubits` entangled qubits."""

@@ -12,6 +12,7 @@ Metadata = dict[str, Any]
 
 LEANING = "so the rest lean towards likely measurement records."
 # What holds of joined counts only if it holds of every part.
+_GATHERED = ("notes", "job_ids", "simulated_by")
 _AGREED = ("run_dir", "noiseless", "next_best_chains")
 
 
@@ -23,6 +24,7 @@ class Provenance:
         details: The backend, seed, options and whatever else is only to be shown.
         notes: What a reader must know before quoting the result.
         job_ids: The providers' jobs that gave the counts.
+        simulated_by: Which of "engine", "aer" and "aer-gpu" gave them, in a simulated run.
         partial: Whether some of the run's circuits are missing.
         missing_circuits: Those circuits, as [start, stop] pairs.
         post_selected: Whether each circuit keeps only the shots of one mid-circuit record.
@@ -39,6 +41,7 @@ class Provenance:
     details: Metadata = field(default_factory=dict)
     notes: Sequence[str] = ()
     job_ids: Sequence[str] = ()
+    simulated_by: Sequence[str] = ()
     partial: bool = False
     missing_circuits: Sequence[Sequence[int]] = ()
     post_selected: bool = False
@@ -59,7 +62,7 @@ class Provenance:
             plain = dict(json.loads(json.dumps(dict(metadata), allow_nan=False)))
         except (TypeError, ValueError, RecursionError) as error:
             raise TDesignError(f"Metadata must be plain JSON values: {error}.") from error
-        for key in plain.keys() & {"notes", "job_ids"}:
+        for key in plain.keys() & {*_GATHERED}:
             items = plain[key] if isinstance(plain[key], list) else [plain[key]]
             plain[key] = [str(item) for item in items if item is not None]
         dropped = plain.get("dropped_circuits", [])
@@ -96,14 +99,17 @@ class Provenance:
         for part, size in zip(parts, sizes, strict=True):
             dropped += [start + at for at in part.dropped_circuits]
             start += size + len(part.dropped_circuits)
+        gathered: Metadata = {
+            name: list(dict.fromkeys(item for part in parts for item in vars(part)[name]))
+            for name in _GATHERED
+        }
         return cls(
             shared_metadata([part.details for part in parts]),
-            notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-            job_ids=list(dict.fromkeys(job for part in parts for job in part.job_ids)),
             partial=any(part.partial for part in parts),
             post_selected=any(part.post_selected for part in parts),
             dropped_circuits=dropped,
             total_entangled_qubits=max(part.total_entangled_qubits for part in parts),
+            **gathered,
             **shared_metadata([{name: vars(part)[name] for name in _AGREED} for part in parts]),
         )
 

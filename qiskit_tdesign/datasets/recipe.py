@@ -15,9 +15,9 @@ from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.seeding import stream
 from qiskit_tdesign.simulation.chunks import Chunk
 from qiskit_tdesign.simulation.engine import (
-    ENGINE_REVISION,
     check_job,
     cut_into_chunks,
+    revision_of,
     run_chunk,
     useful_threads,
     work_per_circuit,
@@ -45,7 +45,7 @@ class Recipe:
     shots: int
     moments: tuple[int, ...]
     seed: int
-    engine_revision: int = ENGINE_REVISION
+    engine_revision: int = 0  # That of this release, unless it is given.
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -53,6 +53,7 @@ class Recipe:
             num_circuits=whole_number("num_circuits", self.num_circuits, 1, MAX_VECTOR_CIRCUITS),
             moments=check_moments(self.moments),
             seed=whole_number("seed", self.seed, 0),
+            engine_revision=self.engine_revision or revision_of(self.ensemble),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -101,10 +102,10 @@ def compute_at_depths(
     recipe: Recipe, vectors: range, depths: Sequence[int] | None, threads: int
 ) -> Floats:
     """Return feature vectors at each of the rising `depths`, or at the ensemble's own."""
-    if recipe.engine_revision != ENGINE_REVISION:
+    if recipe.engine_revision != (revision := revision_of(recipe.ensemble)):
         raise TDesignError(
             f"The dataset is of engine revision {recipe.engine_revision}, and this machine has "
-            f"revision {ENGINE_REVISION}. Install one release of qiskit-tdesign on every machine."
+            f"revision {revision}. Install one release of qiskit-tdesign on every machine."
         )
     ensemble = recipe.ensemble
     orders, slots = np.unique(recipe.moments, return_inverse=True)

@@ -34,11 +34,12 @@ class JobFailedError(JobGoneError):
 
 
 class Given(NamedTuple):
-    """What the user passed: a backend, a sampler, or a sampler and the backend behind it."""
+    """What the user passed: a backend, a sampler or both, and whether to simulate on a GPU."""
 
     backend: Any = None
     sampler: Any = None
     run_options: Mapping[str, Any] = {}
+    gpu: bool = False
 
 
 class Attempt(BaseModel):

@@ -32,12 +32,21 @@ class Readout(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """One patch's counts, the mid-circuit record behind each row, and any ideal that came free."""
+    """One patch's counts.
+
+    Attributes:
+        table: A row for each circuit.
+        records: The mid-circuit record behind each.
+        post_selected: Whether the shots of other records were left out.
+        ideal: The noiseless probabilities, if the counts were drawn from these very ones.
+        simulator: The one that ran, if it was ours to run.
+    """
 
     table: Ints
     records: Sequence[int]
     post_selected: bool = False
     ideal: Floats | None = None
+    simulator: str = ""
 
 
 @dataclass(frozen=True)

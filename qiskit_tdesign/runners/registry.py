@@ -11,18 +11,21 @@ from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from qiskit_tdesign import runners
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.runners.aer.gpu import check_available
 from qiskit_tdesign.runners.base import Given, Runner
 from qiskit_tdesign.runners.ibm.options import is_runtime, is_runtime_primitive
 
 # These take whatever no other module knows better.
-_ASKED_LAST = ("backends", "samplers")
+_ASKED_LAST = ("aer", "backends", "samplers")
 
 
-def runner_for(backend: Any) -> Runner:
-    """Return the runner of a BackendV2, a V2 sampler or a Runtime Executor."""
+def runner_for(backend: Any, *, gpu: bool = False) -> Runner:
+    """Return the runner of a BackendV2, a V2 sampler, a Runtime Executor or an empty `Given`."""
     if isinstance(backend, Runner):
         return backend
-    given = _unwrapped(backend)
+    if gpu:
+        check_available("GPU")
+    given = _unwrapped(backend)._replace(gpu=gpu)
     names = [module.name for module in iter_modules(runners.__path__)]
     modules = (_module(name) for name in sorted(names, key=_ASKED_LAST.__contains__))
     found: Runner = next(
@@ -47,6 +50,8 @@ def _module(name: str) -> Any:
 
 
 def _unwrapped(thing: Any) -> Given:
+    if isinstance(thing, Given):
+        return thing
     if isinstance(thing, BackendV2):
         return Given(thing)
     if isinstance(thing, AerSampler):

@@ -22,8 +22,8 @@ from qiskit_tdesign.devices.placement import place, used_pairs
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.options import RunOptions
 from qiskit_tdesign.runners.aer.entanglement import count_entangled
-from qiskit_tdesign.runners.aer.ideal import output_of, record_chances
 from qiskit_tdesign.runners.base import Runner
+from qiskit_tdesign.runners.ideal import Noiseless, record_chances
 from qiskit_tdesign.runners.jobs import Job, Readout
 from qiskit_tdesign.runs.records import PlannedJob
 from qiskit_tdesign.seeding import stream
@@ -68,6 +68,7 @@ class Experiment:
         self._compilers = [Compiler(runner.device, placement) for placement in self.placements]
         together = runner.side_by_side or len(self.workloads) == 1
         self.groups: Sequence[int | None] = [None] if together else range(len(self.workloads))
+        self._noiseless = Noiseless(runner.given.gpu)
         self._previews: dict[int | None, Job] = {}
 
     def preview(self, patch: int | None = None) -> Job:
@@ -162,7 +163,7 @@ class Experiment:
             )
             flips = draw_flips(len(rows), workload.num_qubits, rng)
             blocks = with_flips(blocks, flips, self._compilers[patch].flip)
-        return blocks, Readout(flips, qubits, partial(output_of, workload, rows))
+        return blocks, Readout(flips, qubits, partial(self._noiseless.output_of, workload, rows))
 
     def _notes(self, patch: int) -> Iterator[str]:
         device, placement = self.runner.device, self.placements[patch]

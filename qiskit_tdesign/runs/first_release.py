@@ -8,6 +8,7 @@ from qiskit import QuantumCircuit
 
 from qiskit_tdesign.devices.noise import describe_model
 from qiskit_tdesign.options import RunOptions
+from qiskit_tdesign.runners import engine
 from qiskit_tdesign.runners.base import Runner
 from qiskit_tdesign.runs.experiments import Request
 from qiskit_tdesign.runs.identity import definition_of, digest
@@ -30,15 +31,15 @@ def was_first_release_run(
         return False
     model = runner.device.noise_model
     noise = digest(describe_model(model)[0]) if model else ""
+    # Circuits without a backend then ran on Aer.
+    name = "aer_simulator" if runner.device.name == engine.NAME else runner.device.name
     # It left out a seed or qubits that it had chosen itself.
     for seed, placed in product((None, request.seed), (False, True)):
         patches = [
             (workload.digest(_outline), qubits or (tuple(patch["qubits"]) if placed else None))
             for (workload, qubits), patch in zip(request.patches, record.patches, strict=True)
         ]
-        if record.fingerprint == digest(
-            ((runner.device.name, noise, shown, options.shots, seed), patches)
-        ):
+        if record.fingerprint == digest(((name, noise, shown, options.shots, seed), patches)):
             return True
     return False
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.progress import progress
-from qiskit_tdesign.runners.aer.ideal import output_given_records
 from qiskit_tdesign.runners.base import (
     IN_FLIGHT,
     Attempt,
@@ -23,6 +23,7 @@ from qiskit_tdesign.runners.base import (
     Runner,
     VoidAttemptError,
 )
+from qiskit_tdesign.runners.ideal import output_given_records
 from qiskit_tdesign.runners.jobs import Job, NoCountsError
 from qiskit_tdesign.runners.patience import poll
 from qiskit_tdesign.runners.registry import reopener
@@ -178,9 +179,13 @@ class Run:
             ideal = readout.ideal() if tally.ideal is None else tally.ideal
             if ideal is None and task.part.record.monitored:
                 ideal = output_given_records(job.blocks, readout.flips, tally.records)
-            metadata = task.part.record.patches[patch] | {"job_ids": job_ids}
+            origin = Provenance(
+                simulated_by=[tally.simulator] if tally.simulator else [],
+                post_selected=tally.post_selected,
+                noiseless=tally.ideal is not None,
+            )
+            metadata = task.part.record.patches[patch] | {"job_ids": job_ids} | origin.metadata
             counts = Counts(tally.table, ideal=ideal, qubits=readout.qubits, metadata=metadata)
-            counts = counts.marked(post_selected=True) if tally.post_selected else counts
             task.part.save_counts(patch, task.plan.start, counts)
         IN_FLIGHT.pop(attempt.tag, None)
         return True

@@ -29,7 +29,7 @@ from qiskit_tdesign.terminal import note
 
 def carry_out(backend: Any, call: Call, options: RunOptions, analysis: AnalysisOptions) -> Run:
     """Take a call's run as far as the call goes."""
-    runner = runner_for(backend)
+    runner = runner_for(backend, gpu=options.device == "gpu")
     while (run := _open(runner, call, options, analysis)) is None:
         continue
     run.drive(options.max_qpu_seconds, wait=call.reports)

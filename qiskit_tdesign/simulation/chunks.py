@@ -31,6 +31,28 @@ def aligned_floats(*shape: int) -> Floats:
     return np.ndarray(shape, np.float32, raw.data, -raw.ctypes.data % _CACHE_LINE)
 
 
+def zero_states(batches: int, num_qubits: int) -> Floats:
+    """Return |0…0⟩ in every lane."""
+    states = aligned_floats(batches, 1 << num_qubits, 2, LANES)
+    states.fill(0)
+    states[:, 0, 0] = 1
+    return states
+
+
+def blank_rows(batches: int, num_qubits: int) -> Floats:
+    """Return rows for a kernel to fill with probabilities."""
+    rows = np.empty((batches * LANES, max(1 << num_qubits, LANES)), np.float32)
+    rows[:, 1 << num_qubits :] = 0
+    return rows
+
+
+def rows_of(states: Floats) -> Floats:
+    """Return the rows of probabilities of `states`."""
+    rows = blank_rows(len(states), states.shape[1].bit_length() - 1)
+    write_probabilities(states, rows)
+    return rows
+
+
 @dataclass(frozen=True)
 class Chunk:
     """Circuits `start` to `stop` of the sample that `seed` fixes. `start` opens a batch.
@@ -65,25 +87,6 @@ class Chunk:
     def streams(self, purpose: str, *position: int) -> tuple[Ints, int]:
         """Return the key and first batch from which a kernel draws for this purpose."""
         return _key(self.seed, purpose, *position), self.start // LANES
-
-    def zero_states(self) -> Floats:
-        """Return |0…0⟩ for every circuit."""
-        states = aligned_floats(self.batches, self.outcomes, 2, LANES)
-        states.fill(0)
-        states[:, 0, 0] = 1
-        return states
-
-    def blank_rows(self) -> Floats:
-        """Return rows for a kernel to fill with probabilities."""
-        rows = np.empty((self.batches * LANES, self.width), np.float32)
-        rows[:, self.outcomes :] = 0
-        return rows
-
-    def probabilities(self, states: Floats) -> Floats:
-        """Return the rows of probabilities of `states`."""
-        rows = self.blank_rows()
-        write_probabilities(states, rows)
-        return rows
 
     def measure(
         self, rows: Floats, purpose: str, *position: int, shots: Ints | None = None

@@ -1,5 +1,6 @@
 """Counts of random Cliffords on one prepared state."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import prod
 
@@ -8,8 +9,9 @@ import numpy as np
 from qiskit_tdesign.arrays import Complexes, Floats
 from qiskit_tdesign.ensembles.descriptions import LRC, RandomClifford
 from qiskit_tdesign.seeding import stream
-from qiskit_tdesign.simulation.brickwork import evolve, gates_of
-from qiskit_tdesign.simulation.chunks import Chunk, Outcome, Outcomes
+from qiskit_tdesign.simulation.brickwork import program_of
+from qiskit_tdesign.simulation.chunks import Chunk, Outcome, Outcomes, blank_rows
+from qiskit_tdesign.simulation.exact import evolve
 from qiskit_tdesign.simulation.kernels.cliffords import Cliffords, apply_cliffords, draw_cliffords
 from qiskit_tdesign.simulation.kernels.lanes import LANES
 
@@ -21,7 +23,7 @@ def prepared_state(ensemble: RandomClifford, seed: int) -> Complexes:
         return np.eye(1, 2**ensemble.n, dtype=np.complex64).ravel()
     if isinstance(preparation, LRC):
         chunk = Chunk(seed, ensemble.n, shots=0, start=0, stop=1)
-        (states,) = evolve(preparation, chunk, gates_of(preparation, chunk), [preparation.depth])
+        (states,) = evolve(program_of(preparation, chunk), [preparation.depth])
         parts = states[0, :, :, 0]
     else:
         rng = np.random.default_rng(stream(seed, "engine preparation"))
@@ -42,9 +44,9 @@ def cliffords_of(chunk: Chunk) -> Cliffords:
     return cliffords
 
 
-def run_cliffords(ensemble: RandomClifford, chunk: Chunk) -> Outcomes:
+def run_cliffords(ensemble: RandomClifford, chunk: Chunk, depths: Sequence[int]) -> Outcomes:
     """Yield the one outcome of a chunk of random Cliffords."""
-    rows = chunk.blank_rows()
+    rows = blank_rows(chunk.batches, chunk.num_qubits)
     apply_cliffords(_turned_state(ensemble, chunk.seed), cliffords_of(chunk), rows)
     yield Outcome(chunk.measure(rows, "clifford"), rows.view)
 

@@ -1,7 +1,8 @@
 """How a sample is cut into chunks, and which simulator takes each ensemble."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,26 +13,38 @@ from qiskit_tdesign.ensembles.descriptions import (
     RDC,
     Brickwork,
     Ensemble,
+    Haar,
     NoisyLRC,
     RandomClifford,
 )
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.simulation.brickwork import run_brickwork
+from qiskit_tdesign.simulation.brickwork import check_noisy_shots, run_brickwork
 from qiskit_tdesign.simulation.chunks import Chunk, Outcomes
 from qiskit_tdesign.simulation.cliffords import run_cliffords
 from qiskit_tdesign.simulation.diagonals import run_diagonals
 from qiskit_tdesign.simulation.haar import run_haar
 from qiskit_tdesign.simulation.kernels.lanes import LANES
-from qiskit_tdesign.simulation.noise import MAX_PAULI_QUBITS, check_noisy_shots, run_noisy
+from qiskit_tdesign.simulation.methods import MAX_PAULI_QUBITS
+from qiskit_tdesign.simulation.threads import threads_for
 
-# Raised whenever the counts or features of a seed change, so that unlike runs cannot mix.
-ENGINE_REVISION = 1
+# Raised whenever an ensemble's counts or features for a seed change, so unlike runs cannot mix.
+_REVISIONS: dict[type[Ensemble], int] = {NoisyLRC: 2}
+# These have a faster exact way than a program of two-qubit gates.
+_SHORTCUTS: dict[type[Ensemble], Callable[[Any, Chunk, Sequence[int]], Outcomes]] = {
+    Haar: run_haar,
+    RandomClifford: run_cliffords,
+    RDC: run_diagonals,
+}
 
 # A chunk takes a few milliseconds, so threads seldom wait for the GIL, and fits in the CPU's cache.
 _CHUNK_CELLS = 2**20
-_BYTES_FOR_THREADS = 2**29
 # Below this much work, threads would spend their time waiting for each other.
 _WORK_FOR_THREADS = 2**16
+
+
+def revision_of(ensemble: Ensemble) -> int:
+    """Return a number that changes between releases if a seed's counts of the ensemble do."""
+    return _REVISIONS.get(type(ensemble), 1)
 
 
 def check_job(ensemble: Ensemble, shots: int) -> int:
@@ -81,8 +94,7 @@ def useful_threads(ensemble: Ensemble, num_circuits: int, threads: int) -> int:
     """Return `threads`, or fewer where a sample is tiny or each thread needs much memory."""
     if num_circuits * work_per_circuit(ensemble) < _WORK_FOR_THREADS:
         return 1
-    bytes_per_thread = 4 * LANES * _cells_per_circuit(ensemble)
-    return min(threads, max(_BYTES_FOR_THREADS // bytes_per_thread - 1, 1))
+    return threads_for(_cells_per_circuit(ensemble), threads)
 
 
 def cut_into_chunks(
@@ -106,12 +118,6 @@ def _cells_per_circuit(ensemble: Ensemble) -> int:
 
 def run_chunk(ensemble: Ensemble, chunk: Chunk, depths: Sequence[int] | None = None) -> Outcomes:
     """Yield the chunk's outcome at each of the rising `depths`, or at the ensemble's own."""
-    if isinstance(ensemble, NoisyLRC):
-        return run_noisy(ensemble, chunk, depths or [ensemble.depth])
-    if isinstance(ensemble, Brickwork):
-        return run_brickwork(ensemble, chunk, depths or [ensemble.depth])
-    if isinstance(ensemble, RDC):
-        return run_diagonals(ensemble, chunk, depths or [ensemble.iterations])
-    if isinstance(ensemble, RandomClifford):
-        return run_cliffords(ensemble, chunk)
-    return run_haar(chunk)
+    field = _depth_field(ensemble)
+    run = _SHORTCUTS.get(type(ensemble), run_brickwork)
+    return run(ensemble, chunk, depths or ([getattr(ensemble, field)] if field else []))

@@ -1,12 +1,14 @@
 """Counts of Haar-random unitaries."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.ensembles.descriptions import Haar
 from qiskit_tdesign.seeding import stream
-from qiskit_tdesign.simulation.chunks import Chunk, Outcome, Outcomes
+from qiskit_tdesign.simulation.chunks import Chunk, Outcome, Outcomes, blank_rows
 from qiskit_tdesign.simulation.kernels.haar import draw_compositions, draw_exponentials
 from qiskit_tdesign.simulation.kernels.lanes import LANES
 
@@ -14,14 +16,14 @@ from qiskit_tdesign.simulation.kernels.lanes import LANES
 _MOST_STARS = 200
 
 
-def run_haar(chunk: Chunk) -> Outcomes:
+def run_haar(ensemble: Haar, chunk: Chunk, depths: Sequence[int]) -> Outcomes:
     """Yield the one outcome of a chunk of Haar-random circuits."""
     if chunk.shots <= _MOST_STARS * chunk.outcomes:
         counts = np.zeros((len(chunk), chunk.width), np.int32)
         draw_compositions(*chunk.streams("compositions"), chunk.outcomes, chunk.shots, counts)
         yield Outcome(counts, partial(_weights_given_counts, chunk, counts))
     else:
-        rows = chunk.blank_rows()
+        rows = blank_rows(chunk.batches, chunk.num_qubits)
         draw_exponentials(*chunk.streams("haar weights"), rows)
         rows[:, chunk.outcomes :] = 0
         yield Outcome(chunk.measure(rows, "haar"), lambda: rows)

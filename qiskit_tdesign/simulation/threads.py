@@ -8,12 +8,14 @@ from typing import TypeVar
 import numba
 
 from qiskit_tdesign.checks import whole_number
+from qiskit_tdesign.simulation.kernels.lanes import LANES
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
 _TASKS_PER_THREAD = 8
+_BYTES_FOR_THREADS = 2**29
 
 
 def check_threads(threads: int | None) -> int:
@@ -21,6 +23,11 @@ def check_threads(threads: int | None) -> int:
     if threads is None:
         return int(numba.config.NUMBA_NUM_THREADS)
     return whole_number("threads", threads, 1, MAX_THREADS)
+
+
+def threads_for(cells: int, threads: int) -> int:
+    """Return `threads`, or fewer if their batches of so many floats a circuit take much memory."""
+    return min(threads, max(_BYTES_FOR_THREADS // (4 * LANES * cells) - 1, 1))
 
 
 def map_in_threads(

@@ -23,7 +23,7 @@ from qiskit_tdesign.datasets.recipe import Recipe, compute_at_depths
 from qiskit_tdesign.ensembles.descriptions import Ensemble, Haar, RandomClifford
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.progress import progress
-from qiskit_tdesign.simulation.engine import ENGINE_REVISION
+from qiskit_tdesign.simulation.engine import revision_of
 from qiskit_tdesign.storage import atomic_write, make_folder
 from qiskit_tdesign.studies.scales import EVEN_MOMENTS, Scale, Scan, Setting
 
@@ -127,7 +127,9 @@ class Workspace:
         )
 
     def _path(self, kind: str, name: str, key: Sequence[object], ending: str) -> Path:
-        described = json.dumps([_WORK_REVISION, ENGINE_REVISION, SEED, *key], sort_keys=True)
+        # A scan's key has its own ensemble's revision. All else comes from these two.
+        engine = max(map(revision_of, (Haar(2), RandomClifford(2))))
+        described = json.dumps([_WORK_REVISION, engine, SEED, *key], sort_keys=True)
         digest = hashlib.sha256(described.encode()).hexdigest()[:12]
         make_folder(self.folder / kind)
         return self.folder / kind / f"{name}-{digest}{ending}"

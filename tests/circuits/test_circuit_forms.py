@@ -15,7 +15,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from qiskit_tdesign import LRC, RDC, Haar, NoisyLRC, RandomClifford
-from qiskit_tdesign.runners.aer.ideal import ideal_probabilities
+from qiskit_tdesign.runners.ideal import ideal_probabilities
 from tests.support import (
     assert_drawn_from,
     basis_state,

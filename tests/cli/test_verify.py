@@ -8,7 +8,7 @@ from qiskit.circuit.library import efficient_su2
 from qiskit_aer import AerSimulator
 
 from qiskit_tdesign import LRC, Report, load_counts, verify_design
-from qiskit_tdesign.runners.aer.ideal import ideal_probabilities
+from qiskit_tdesign.runners.ideal import ideal_probabilities
 
 LRC_OPTIONS = ["--ensemble", "lrc", "--qubits", 3, "--depth", 4, "--circuits", 8]
 
@@ -86,7 +86,6 @@ def test_an_unmet_order_exits_with_1_after_the_report(command):
         ([*LRC_OPTIONS, "--shots", 2], "Too few shots"),
         ([*LRC_OPTIONS, "--backend", "fake_fes"], "nearest names are fake_fez"),
         ([*LRC_OPTIONS, "--backend", "fez"], "--backend takes"),
-        ([*LRC_OPTIONS, "--backend", "fake_fez", "--device", "gpu"], "goes with --backend aer"),
         ([*LRC_OPTIONS, "--layout", "a,b"], "--layout takes whole numbers"),
         (["cut.qasm"], "cut.qasm is not valid OpenQASM"),
         (["cut3.qasm"], "cut3.qasm is not valid OpenQASM"),

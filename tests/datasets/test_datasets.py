@@ -172,10 +172,10 @@ def test_unlike_runs_refuse_to_mix(tmp_path, change):
 
 
 def test_another_revision_of_the_engine_neither_resumes_nor_computes(tmp_path):
-    old = replace(make(tmp_path, 1).recipe, engine_revision=0)
+    old = replace(make(tmp_path, 1).recipe, engine_revision=7)
     manifest = tmp_path / "dataset.json"
     manifest.write_text(json.dumps({**json.loads(manifest.read_text()), **old.to_dict()}))
-    with pytest.raises(TDesignError, match="engine_revision 0 there"):
+    with pytest.raises(TDesignError, match="engine_revision 7 there"):
         make(tmp_path, 2)
     with pytest.raises(TDesignError, match="one release"):
         compute_vectors(old, range(1))

@@ -27,8 +27,8 @@ from qiskit_tdesign import (
 from qiskit_tdesign.classifiers.resolve import resolve_classifier
 from qiskit_tdesign.cli.app import main
 from qiskit_tdesign.devices import costs
-from qiskit_tdesign.runners.aer.ideal import ideal_probabilities
 from qiskit_tdesign.runners.ibm import runner as runtime
+from qiskit_tdesign.runners.ideal import ideal_probabilities
 from qiskit_tdesign.runs.store import RunStore
 from tests.runners import stand_in
 from tests.support import assert_drawn_from, run_patches, statevector_output

@@ -29,7 +29,8 @@ from qiskit_tdesign.devices import costs
 from qiskit_tdesign.devices.compiling import Compiler
 from qiskit_tdesign.runners.aer.runner import AerRunner
 from qiskit_tdesign.runners.ibm.runner import IBMRunner
-from qiskit_tdesign.runs import experiments, loop
+from qiskit_tdesign.runners.ideal import Noiseless
+from qiskit_tdesign.runs import loop
 from tests.faults import DISK_FULL, failing, failing_write, files_up_to
 from tests.support import assert_drawn_from, statevector_output
 
@@ -44,7 +45,7 @@ COMMANDS = {
 }
 STAGES = {
     "setting up": (Compiler, "_compile"),
-    "simulating": (experiments, "output_of"),
+    "simulating": (Noiseless, "output_of"),
     "submitting": (IBMRunner, "_mode_for"),
     "waiting": (loop, "poll"),
     "analysing": (analysis, "judge"),

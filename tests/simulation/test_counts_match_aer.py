@@ -6,9 +6,10 @@ from qiskit_aer import AerSimulator
 from scipy import stats
 
 from qiskit_tdesign import LRC, RDC, Haar, MonitoredLRC, NoisyLRC, RandomClifford, simulate
-from qiskit_tdesign.simulation.brickwork import gates_of
+from qiskit_tdesign.simulation.brickwork import program_of, reading_at
 from qiskit_tdesign.simulation.chunks import Chunk
-from qiskit_tdesign.simulation.noise import noisy_probabilities, trajectory_counts
+from qiskit_tdesign.simulation.exact import probabilities
+from qiskit_tdesign.simulation.trajectories import trajectory_counts
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
 LEVEL = 1e-4
@@ -97,10 +98,11 @@ def test_two_samples(ensemble, unlike):
 @pytest.mark.parametrize(("n", "depth", "p"), [(2, 1, 0.9), (3, 4, 0.02), (5, 3, 0.2), (3, 2, 1)])
 def test_trajectories_give_the_counts_of_the_mixed_state(n, depth, p):
     ensemble, chunk = NoisyLRC(n, depth, p), Chunk(SEED, n, 30_000, 0, 10)
-    gates = gates_of(ensemble, chunk)
-    (mixed,) = noisy_probabilities(ensemble, chunk, gates, [depth])
+    program, reading = program_of(ensemble, chunk), reading_at(ensemble, depth)
+    (mixed,) = probabilities(program, [reading])
     expected = chunk.shots * mixed[:10, : 2**n].astype(float)
-    counts = trajectory_counts(ensemble, chunk, gates)[:, : 2**n]
+    counts = trajectory_counts(program, program.channels, reading, chunk, np.full(10, chunk.shots))
+    counts = counts[:, : 2**n]
     assert (counts.sum(axis=1) == chunk.shots).all()
     statistic = ((counts - expected) ** 2 / expected).sum()
     assert stats.chi2.sf(statistic, 10 * (2**n - 1)) > LEVEL

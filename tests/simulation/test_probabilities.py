@@ -6,15 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import DiagonalGate
-from qiskit.quantum_info import DensityMatrix, Kraus, Operator, Pauli, Statevector
+from qiskit.quantum_info import DensityMatrix, Kraus, Operator, Statevector
 
 from qiskit_tdesign import LRC, RDC, MonitoredLRC, NoisyLRC, RandomClifford, simulate
-from qiskit_tdesign.simulation.brickwork import gates_of, layout_of, measurements_of
+from qiskit_tdesign.simulation.brickwork import program_of, reading_at
 from qiskit_tdesign.simulation.chunks import Chunk
 from qiskit_tdesign.simulation.cliffords import cliffords_of, prepared_state
 from qiskit_tdesign.simulation.diagonals import angles_of
-from qiskit_tdesign.simulation.kernels.brickwork import apply_faulty_layers
-from qiskit_tdesign.simulation.noise import noisy_probabilities
+from qiskit_tdesign.simulation.exact import probabilities
 from tests.simulation.references import clifford_circuit, gate_layers, lane_of, radians
 
 SEED = 11
@@ -37,7 +36,7 @@ def assert_same(found, expected):
 
 
 def check_lrc(ensemble, seed):
-    gates = gates_of(ensemble, chunk_of(ensemble, seed))
+    gates = program_of(ensemble, chunk_of(ensemble, seed)).gates
     found = engine_probabilities(ensemble, seed)
     for circuit in CHECKED:
         state = Statevector.from_int(0, 2**ensemble.n)
@@ -63,9 +62,8 @@ def test_any_small_lrc(n, depth, seed):
 )
 def test_noisy_lrc(n, depth, p):
     ensemble = NoisyLRC(n, depth, p)
-    chunk = chunk_of(ensemble)
-    gates = gates_of(ensemble, chunk)
-    (found,) = noisy_probabilities(ensemble, chunk, gates, [depth])
+    program = program_of(ensemble, chunk_of(ensemble))
+    gates, (found,) = program.gates, probabilities(program, [reading_at(ensemble, depth)])
     # With probability p, the qubit is measured, forgotten, and prepared in a random basis state.
     replacements = [np.sqrt(p / 2) * unit.reshape(2, 2) for unit in np.eye(4)]
     channel = Kraus([np.sqrt(1 - p) * np.eye(2), *replacements])
@@ -79,28 +77,11 @@ def test_noisy_lrc(n, depth, p):
         assert_same(found[circuit], state.probabilities())
 
 
-def test_noisy_trajectories():
-    ensemble = NoisyLRC(5, 4, 0.5)
-    chunk = chunk_of(ensemble)
-    gates = gates_of(ensemble, chunk)
-    errors = np.random.default_rng(SEED).integers(4, size=(2, 4, 5, 8), dtype=np.int32)
-    states = chunk.zero_states()
-    apply_faulty_layers(states, gates[0], layout_of(ensemble), errors)
-    for circuit in CHECKED:
-        state = Statevector.from_int(0, 2**5)
-        layers = gate_layers(ensemble, gates, circuit % 8)
-        for layer, struck in zip(layers, lane_of(errors, circuit), strict=True):
-            for gate, pair in layer:
-                state = state.evolve(gate, pair)
-            state = state.evolve(Pauli((struck & 2 > 0, struck & 1 > 0)))
-        assert_same(chunk.probabilities(states)[circuit], state.probabilities())
-
-
 @pytest.mark.parametrize(("n", "depth", "p"), [(2, 5, 0.5), (5, 8, 0.2), (7, 20, 0.05), (4, 40, 1)])
 def test_monitored_lrc(n, depth, p):
     ensemble = MonitoredLRC(n, depth, p)
-    gates = gates_of(ensemble, chunk_of(ensemble))
-    measured, luck = measurements_of(ensemble, chunk_of(ensemble))
+    program = program_of(ensemble, chunk_of(ensemble))
+    gates, (measured, luck, _) = program.gates, program.monitoring
     assert not measured[:, 0].any()
     found = engine_probabilities(ensemble)
     for circuit in CHECKED:

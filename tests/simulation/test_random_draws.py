@@ -12,8 +12,8 @@ from qiskit.quantum_info import Clifford
 from scipy import stats
 
 from qiskit_tdesign import LRC, Haar, MonitoredLRC, RandomClifford, simulate
-from qiskit_tdesign.simulation.brickwork import gates_of, measurements_of
-from qiskit_tdesign.simulation.chunks import Chunk
+from qiskit_tdesign.simulation.brickwork import program_of
+from qiskit_tdesign.simulation.chunks import Chunk, blank_rows
 from qiskit_tdesign.simulation.cliffords import cliffords_of
 from qiskit_tdesign.simulation.kernels.poisson import alias_table
 from tests.simulation.references import clifford_circuit
@@ -33,7 +33,7 @@ def assert_law(values, law):
 
 def draw_shots(weights, shots, repeats):
     chunk = Chunk(SEED, len(weights).bit_length() - 1, shots, 0, repeats)
-    rows = chunk.blank_rows()
+    rows = blank_rows(chunk.batches, chunk.num_qubits)
     rows[:, : len(weights)] = weights
     return chunk.measure(rows, "test")[:, : len(weights)]
 
@@ -99,7 +99,7 @@ def test_haar_counts_are_drawn_from_their_ideal_probabilities(shots):
 
 
 def test_gates_are_haar_random():
-    gates = gates_of(LRC(2, 1), Chunk(SEED, 2, 4, 0, 80_000))
+    gates = program_of(LRC(2, 1), Chunk(SEED, 2, 4, 0, 80_000)).gates
     unitaries = np.moveaxis(gates[:, 0], -1, 1).reshape(-1, 4, 4, 2) @ np.array([1, 1j])
     assert np.abs(unitaries @ unitaries.conj().swapaxes(1, 2) - np.eye(4)).max() < 5e-6
     for entry in unitaries.reshape(-1, 16).T:
@@ -112,7 +112,7 @@ def test_gates_are_haar_random():
 
 
 def test_each_qubit_is_measured_independently():
-    measured, _ = measurements_of(MonitoredLRC(3, 5, 0.3), Chunk(SEED, 3, 4, 0, 16_000))
+    measured = program_of(MonitoredLRC(3, 5, 0.3), Chunk(SEED, 3, 4, 0, 16_000)).monitoring.qubits
     seen = np.bincount(measured[:, 1:].ravel())
     weights = np.bitwise_count(np.arange(8))
     assert stats.chisquare(seen, seen.sum() * 0.3**weights * 0.7 ** (3 - weights)).pvalue > LEVEL

@@ -52,12 +52,16 @@ def test_a_seed_fixes_the_counts_however_the_work_is_cut(ensemble, shots, monkey
     assert not np.array_equal(simulate(ensemble, 13, shots, seed=4), whole[:13])
 
 
-def test_a_seed_keeps_its_counts_within_one_revision():
-    """If this fails, raise ENGINE_REVISION, so that no saved dataset resumes with other streams."""
-    runs = [simulate(each, 9, shots, seed=0) for each in ENSEMBLES for shots in (50, 10_000)]
+@pytest.mark.parametrize(
+    ("noisy", "revision", "expected"), [(False, 1, "19ec125e2a06"), (True, 2, "2b9e0d724506")]
+)
+def test_a_seed_keeps_its_counts_within_one_revision(noisy, revision, expected):
+    """If this fails, raise the revision, so that no saved dataset resumes with other streams."""
+    ensembles = [each for each in ENSEMBLES if isinstance(each, NoisyLRC) == noisy]
+    runs = [simulate(each, 9, shots, seed=0) for each in ensembles for shots in (50, 10_000)]
     counts = np.concatenate([np.ravel(run) for run in runs]).astype("<i8")
-    digest = hashlib.sha256(counts.tobytes()).hexdigest()[:12]
-    assert (engine.ENGINE_REVISION, digest) == (1, "5385fb96390a")
+    assert hashlib.sha256(counts.tobytes()).hexdigest()[:12] == expected
+    assert {engine.revision_of(each) for each in ensembles} == {revision}
 
 
 @pytest.mark.parametrize("n", range(2, 15))

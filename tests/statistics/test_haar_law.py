@@ -13,9 +13,15 @@ from qiskit_tdesign import Counts, counts_to_features
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests import histogram
 from qiskit_tdesign.statistics.tests.centred import Centring
+from qiskit_tdesign.statistics.tests.evidence import gather_evidence
 from qiskit_tdesign.statistics.tests.tally import tally_moments
 from qiskit_tdesign.statistics.tests.unbiased import mean_probability_powers, z_powers
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
+
+
+def scores_of_histogram(counts):
+    evidence = gather_evidence(counts)
+    return evidence.width_score, evidence.lumps
 
 
 def every_composition(shots, dim):
@@ -64,7 +70,7 @@ def test_every_test_has_exactly_its_stated_mean_and_variance(shots, dim):
 
 @pytest.mark.parametrize(("shots", "dim"), [(4, 4), (25, 4), (5, 8)])
 def test_the_histogram_of_the_exact_law_shows_nothing(shots, dim):
-    width, lumps = histogram.score_histogram(every_composition(shots, dim))
+    width, lumps = scores_of_histogram(every_composition(shots, dim))
     np.testing.assert_allclose([width, *lumps.scores], 0, atol=1e-7)
 
 
@@ -73,7 +79,7 @@ def test_a_marginal_of_the_exact_law_has_exactly_its_own_law(shots, total_qubits
     picks = combinations_with_replacement(range(2**total_qubits), shots)
     table = [np.bincount(np.array(each) % 4, minlength=4) for each in picks]
     counts = Counts(table).of_total(total_qubits)
-    tally, (width, lumps) = tally_moments(counts), histogram.score_histogram(counts)
+    tally, (width, lumps) = tally_moments(counts), scores_of_histogram(counts)
     for sums in (tally.modes, tally.collisions):
         np.testing.assert_allclose(sums.total, 0, atol=1e-8)
         np.testing.assert_allclose(sums.squares, sums.variance, rtol=1e-9)

@@ -12,7 +12,7 @@ from qiskit_tdesign.circuits.blocks import WAITS, Block
 from qiskit_tdesign.circuits.workloads import Workload
 from qiskit_tdesign.errors import refusing
 from qiskit_tdesign.runners.aer.exact import STATEVECTOR, unrolled
-from qiskit_tdesign.runners.aer.ideal import MAX_PURE_QUBITS, without_noise
+from qiskit_tdesign.runners.ideal import MAX_PURE_QUBITS, without_noise
 
 # A Clifford now and then leaves a qubit unentangled, but not in so many circuits.
 _CIRCUITS_LOOKED_AT = 8

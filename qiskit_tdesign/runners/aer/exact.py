@@ -15,6 +15,7 @@ from qiskit_aer.library import SaveProbabilities
 from qiskit_aer.noise import NoiseModel
 
 from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.circuits.angles import values_of
 from qiskit_tdesign.circuits.blocks import Block, foreign_names, instructions, plainly, rewrite
 from qiskit_tdesign.devices.noise import BEFORE_MEASURING, confusion, noisy_operations
 from qiskit_tdesign.errors import TDesignError, refusing
@@ -86,7 +87,7 @@ def distributions(
         if method == DENSITY_MATRIX and max(len(block.active) for block in blocks) <= 10:
             settings.setdefault("max_parallel_experiments", 0)  # Small: a core for each circuit.
     backend = simulator(method, noise, settings, mixed=method == DENSITY_MATRIX)
-    blocks = [unrolled(block, method) for block in blocks]
+    blocks = [runnable(block, method) for block in blocks]
     circuits = [_saving_probabilities(block, noise) for block in blocks]
     binds = list(map(_bindings, blocks)) if any(b.values.size for b in blocks) else None
     with refusing("Aer could not simulate the circuits"):
@@ -117,6 +118,12 @@ def unrolled(block: Block, method: str) -> Block:
             body = _unroller(method).run(block.body.decompose(list(ruled)) if ruled else block.body)
         body.global_phase = 0
         block = block.with_body(body)
+    return block
+
+
+def runnable(block: Block, method: str) -> Block:
+    """Return the block as Aer must be given it."""
+    block = unrolled(block, method)
     if block.values.size and any(name.startswith(_CONTROLLED) for name in block.operations):
         block = block.with_body(rewrite(block.body, _bindable))
     return block
@@ -159,7 +166,7 @@ def _saving_probabilities(block: Block, noise: NoiseModel | None) -> QuantumCirc
 
 
 def _bindings(block: Block) -> dict[Any, list[float]]:
-    """Return each parameter's values, and those of each linear expression in them.
+    """Return each parameter's values, and those of each expression in them.
 
     Aer would evaluate an expression row by row in Python, which costs more than simulating.
     """
@@ -168,21 +175,9 @@ def _bindings(block: Block) -> dict[Any, list[float]]:
     columns = dict(zip(block.body.parameters, block.values.T, strict=True))
     settings = (setting for each in instructions(block.body) for setting in each.params)
     for expression in {s for s in settings if isinstance(s, ParameterExpression)} - columns.keys():
-        if (values := _linear_values(expression, columns)) is not None:
-            columns[expression] = values
+        if expression.parameters and expression.parameters <= columns.keys():
+            columns[expression] = values_of(expression, columns)
     return {key: values.tolist() for key, values in columns.items()}
-
-
-def _linear_values(expression: ParameterExpression, columns: dict[Any, Floats]) -> Floats | None:
-    parameters = expression.parameters
-    if not parameters or not parameters <= columns.keys():
-        return None
-    try:
-        slopes = {parameter: float(expression.gradient(parameter)) for parameter in parameters}
-        offset = float(expression.bind(dict.fromkeys(parameters, 0)))
-    except (TypeError, RuntimeError, ZeroDivisionError):
-        return None
-    return np.asarray(offset + sum(slope * columns[each] for each, slope in slopes.items()))
 
 
 def _misread(probabilities: Floats, measured: Sequence[int], noise: NoiseModel) -> None:

@@ -1,7 +1,7 @@
 """Aer on a GPU: its options, and a check of its answers against the CPU's."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from qiskit.exceptions import QiskitError
 from qiskit_aer import AerSimulator
 
 from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.circuits.blocks import Block
 from qiskit_tdesign.errors import TDesignError
 
 Options = dict[str, Any]
@@ -24,7 +25,7 @@ _SAMPLED_TOLERANCE_SIGMAS = 6
 def check_available(kind: str) -> None:
     """Refuse a GPU that Aer cannot use."""
     if kind != "CPU" and (fault := gpu_fault()):
-        raise TDesignError(f'Aer sees no GPU. {fault} Or use device="CPU" (--device cpu).')
+        raise TDesignError(f'Aer sees no GPU. {fault} Or use device="cpu" (--device cpu).')
 
 
 @cache
@@ -54,18 +55,23 @@ def on_cpu(options: Options) -> Options:
 
 
 def cross_checked(
-    options: Options, run: Callable[[Options], Floats | Ints], reference: Floats | Ints
+    options: Options,
+    blocks: Sequence[Block],
+    run: Callable[[Options, Sequence[Block]], Floats | Ints],
 ) -> Options:
-    """Return the GPU's fastest options that agree with the CPU.
+    """Return the GPU's fastest options that agree with the CPU on a few of the circuits.
 
     Args:
         options: Those that the user gave.
-        run: Gives a few circuits' probabilities or, where those cannot be had, their counts.
-        reference: The same from the CPU.
+        blocks: A whole call's circuits, since batching goes wrong only in batches.
+        run: Gives circuits' probabilities or, where those cannot be had, their counts.
     """
+    singles = [single for block in blocks for single in block.split()]
+    picked = sorted({0, len(singles) // 2, len(singles) - 1})
+    reference = run(on_cpu(options), [singles[row] for row in picked])
     for batching in (True, False):
         candidate = options | dict.fromkeys(_BATCHING, batching)
-        if agree(run(candidate), reference):
+        if agree(run(candidate, blocks)[picked], reference):
             if not batching:
                 warnings.warn(
                     "With runtime binding and batching the GPU disagreed with the CPU, so this "
@@ -75,7 +81,7 @@ def cross_checked(
             return candidate
     raise TDesignError(
         "The GPU's results disagree with the CPU's on the same circuits, so they cannot be "
-        'trusted. Use one GPU (CUDA_VISIBLE_DEVICES=0) or device="CPU".'
+        'trusted. Use one GPU (CUDA_VISIBLE_DEVICES=0) or device="cpu".'
     )
 
 

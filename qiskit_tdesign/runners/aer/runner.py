@@ -30,9 +30,10 @@ _CROSS_CHECKED_SHOTS = 500
 class AerRunner(Runner):
     """Simulates each job as it is fetched, on a simulator of our own with the user's options."""
 
-    def __init__(self, given: Given, *, chip: bool) -> None:
+    def __init__(self, given: Given) -> None:
         backend, known = given.backend, AerSimulator._default_options()
-        chosen = (chosen_options(backend) | dict(given.run_options)).items()
+        chip, card = is_fake_chip(backend), {"device": "GPU"} if given.gpu else {}
+        chosen = (chosen_options(backend) | dict(given.run_options) | card).items()
         self._options = {
             name: value for name, value in chosen if value is not None and name in known
         }
@@ -101,8 +102,10 @@ class AerRunner(Runner):
             self._noise(job),
             self._exact_method(job),
         )
+        simulator = "aer" if options.get("device", "CPU") == "CPU" else "aer-gpu"
         if method is None:
-            return job.tally(take_shots(job, self.given, noise, options))
+            tallies = job.tally(take_shots(job, self.given, noise, options))
+            return [tally._replace(simulator=simulator) for tally in tallies]
         # One seed for both masks, so that both follow the same mid-circuit record.
         seed, tables = job.draw_seed(), []
         for mask in range(job.masks):
@@ -112,7 +115,7 @@ class AerRunner(Runner):
             tables.append(job.rng.multinomial((job.shots + mask) // job.masks, probabilities))
         noiseless = noise is None and not any(block.operations & CHANNELS for block in job.blocks)
         ideal = probabilities if noiseless else None
-        return [Tally(np.sum(tables, axis=0), found.records, ideal=ideal)]
+        return [Tally(np.sum(tables, axis=0), found.records, ideal=ideal, simulator=simulator)]
 
     def _exact_method(self, job: Job) -> str | None:
         """Return Aer's method if counts can be drawn from exact probabilities, not shot by shot."""
@@ -141,9 +144,6 @@ class AerRunner(Runner):
         noise, method = self._noise(job), self._exact_method(job)
         if (kind := (method, job.blocks[0].active)) in self._checked:
             return self._checked[kind]
-        # The GPU gets the whole job, since batching goes wrong only in batches.
-        singles = [single for block in job.blocks for single in block.split()]
-        picked = sorted({0, len(singles) // 2, len(singles) - 1})
         shots = job.masks * min(job.shots_per_row, _CROSS_CHECKED_SHOTS)
         trial = replace(job, shots=shots, rng=job.rng.spawn(1)[0])
 
@@ -154,10 +154,7 @@ class AerRunner(Runner):
             bits = np.array(list(rows))
             return outcome_table(bits @ (1 << np.arange(bits.shape[-1])), bits.shape[-1])
 
-        reference = output(gpu.on_cpu(self._options), [singles[row] for row in picked])
-        self._checked[kind] = gpu.cross_checked(
-            self._options, lambda options: output(options, job.blocks)[picked], reference
-        )
+        self._checked[kind] = gpu.cross_checked(self._options, job.blocks, output)
         return self._checked[kind]
 
 
@@ -165,14 +162,19 @@ class LocalModeRunner(RuntimeRunner, AerRunner):
     """The Runtime's Sampler or Executor on a simulator, whose options act as on a device."""
 
 
-def recognise(given: Given) -> AerRunner | None:
-    """Take Aer and fake chips. By `run`, since a subclass that overrides it may do anything."""
-    run = getattr(type(given.backend), "run", None)
+def is_fake_chip(backend: Any) -> bool:
+    """Go by `run`, since a subclass that overrides it may do anything."""
+    run = getattr(type(backend), "run", None)
     fakes = sys.modules.get("qiskit_ibm_runtime.fake_provider.fake_backend")
-    chip = run is GenericBackendV2.run or bool(fakes and run is fakes.FakeBackendV2.run)
-    if not chip and not (run is AerSimulator.run and isinstance(given.backend, AerSimulator)):
+    return run is GenericBackendV2.run or bool(fakes and run is fakes.FakeBackendV2.run)
+
+
+def recognise(given: Given) -> AerRunner | None:
+    """Take Aer and fake chips."""
+    is_aer = isinstance(given.backend, AerSimulator) and type(given.backend).run is AerSimulator.run
+    if not is_aer and not is_fake_chip(given.backend):
         return None
-    return (LocalModeRunner if is_runtime_primitive(given.sampler) else AerRunner)(given, chip=chip)
+    return (LocalModeRunner if is_runtime_primitive(given.sampler) else AerRunner)(given)
 
 
 def _without_target(simulator: AerSimulator, model: NoiseModel | None) -> dict[str, Any]:

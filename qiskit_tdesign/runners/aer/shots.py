@@ -35,7 +35,7 @@ def take_shots(
     if method in exact.EXACT_METHODS:
         method = cheapest if cheapest and not job.monitored else exact.STATEVECTOR
     simulator = exact.simulator(method, noise, options, mixed=cheapest != exact.STATEVECTOR)
-    calls = [[exact.unrolled(block, method) for block in job.blocks]]
+    calls = [[exact.runnable(block, method) for block in job.blocks]]
     if (job.monitored or method != cheapest) and shots > _AER_SEED_STRIDE:
         calls = [[row] for block in calls[0] for row in block.split()]
     elif is_runtime_primitive(given.sampler):  # It starts each PUB from the same seed.

@@ -1,4 +1,4 @@
-"""Haar-random two-qubit gates in lanes: float32 of shape (4, 4, 2, lanes), row by row."""
+"""Two-qubit gates in lanes: float32 of shape (4, 4, 2, lanes), row by row."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ GATE_SHAPE = (4, 4, 2, LANES)
 
 @kernel
 def draw_gates(key: Ints, first_batch: int, gates: Floats) -> None:
-    """Fill `gates`, of shape (batches, gates, *GATE_SHAPE)."""
+    """Fill `gates`, of shape (batches, gates, *GATE_SHAPE), with Haar-random ones."""
     stream = np.empty(STREAM_SHAPE, np.int32)
     phases = np.empty((10, 2, LANES), np.float32)
     weights = np.empty((9, LANES), np.float32)
@@ -83,19 +83,41 @@ def _row_times(gate: Floats, row: int, amplitudes: tuple[Complex, ...]) -> Compl
     return times_plus(read(gate, 4 * row + 3), amplitudes[3], value)
 
 
+@inline
+def first_of_group(group: int, low: int, high: int) -> int:
+    """Return the index of a group of four amplitudes' first, given two bits' values, low first."""
+    spread = group + (group & -low)
+    return spread + (spread & -high)
+
+
+@inline
+def read_group(state: Floats, x: int, low: int, high: int) -> tuple[Complex, ...]:
+    """Return the four amplitudes that differ from number `x` in two bits."""
+    return read(state, x), read(state, x + low), read(state, x + high), read(state, x + low + high)
+
+
 @routine
-def apply_gate(state: Floats, gate: Floats, qubit: int) -> None:
-    """Apply `gate` to `qubit` and the one above it."""
-    step = 1 << qubit
+def apply_gate(state: Floats, gate: Floats, low_qubit: int, high_qubit: int) -> None:
+    """Apply `gate` to two qubits. The lower one is the lower bit of its index."""
+    low, high = 1 << low_qubit, 1 << high_qubit
     for group in range(len(state) // 4):
-        x = group + 3 * (group & -step)
-        amplitudes = (
-            read(state, x),
-            read(state, x + step),
-            read(state, x + 2 * step),
-            read(state, x + 3 * step),
-        )
+        x = first_of_group(group, low, high)
+        amplitudes = read_group(state, x, low, high)
         write(state, x, _row_times(gate, 0, amplitudes))
-        write(state, x + step, _row_times(gate, 1, amplitudes))
-        write(state, x + 2 * step, _row_times(gate, 2, amplitudes))
-        write(state, x + 3 * step, _row_times(gate, 3, amplitudes))
+        write(state, x + low, _row_times(gate, 1, amplitudes))
+        write(state, x + high, _row_times(gate, 2, amplitudes))
+        write(state, x + low + high, _row_times(gate, 3, amplitudes))
+
+
+@routine
+def multiply(gate: Floats, matrix: Floats) -> None:
+    """Multiply a matrix, of shape (16, 2, lanes), by `gate` from the left."""
+    # As a state of four qubits, its row is the upper two.
+    apply_gate(matrix, gate, 2, 3)
+
+
+@kernel
+def multiply_all(gates: Floats, matrices: Floats) -> None:
+    """Do as `multiply`, for arrays with one more axis."""
+    for index in range(len(gates)):
+        multiply(gates[index], matrices[index])

@@ -57,23 +57,16 @@ def squared_modulus(a: Complex) -> Vector:
 
 
 @routine
-def apply_real_gate(state: Floats, qubit: int, matrix: tuple[Vector, ...]) -> None:
-    """Apply the real 2 × 2 `matrix`, given row by row, to one qubit."""
-    step = 2 << qubit
+def apply_hadamard(state: Floats, qubit: int, chosen: Vector) -> None:
+    """Apply a Hadamard gate to one qubit in the `chosen` lanes."""
+    root, step = splat(0.5**0.5, np.float32), 2 << qubit
+    across = where(chosen, root, 0.0)
+    first, last = where(chosen, root, 1.0), where(chosen, negative(root), 1.0)
     for index in range(len(state)):
         low = index + (index & -step)
         zero, one = load(state, low), load(state, low + step)
-        store(state, low, fma(matrix[0], zero, matrix[1] * one))
-        store(state, low + step, fma(matrix[2], zero, matrix[3] * one))
-
-
-@inline
-def apply_hadamard(state: Floats, qubit: int, chosen: Vector) -> None:
-    """Apply a Hadamard gate to one qubit in the `chosen` lanes."""
-    root = splat(0.5**0.5, np.float32)
-    across = where(chosen, root, 0.0)
-    matrix = (where(chosen, root, 1.0), across, across, where(chosen, negative(root), 1.0))
-    apply_real_gate(state, qubit, matrix)
+        store(state, low, fma(first, zero, across * one))
+        store(state, low + step, fma(across, zero, last * one))
 
 
 @routine
@@ -107,3 +100,22 @@ def _write_batch(state: Floats, rows: Floats) -> None:
             for x in range(start, min(start + 64, len(state))):
                 real, imaginary = state[np.uint64(x), 0, position], state[np.uint64(x), 1, position]
                 rows[position, np.uint64(x)] = real * real + imaginary * imaginary
+
+
+@kernel
+def mix_bits(rows: Floats, matrices: Floats) -> None:
+    """Multiply each row by a 2 × 2 matrix for each bit of its index, and clip it at zero."""
+    size = 1 << len(matrices)
+    spare = np.empty(size, np.float32)
+    for row in rows:
+        # The lowest bit becomes the highest, so every pass runs along contiguous entries.
+        for matrix in matrices:
+            (a, b), (c, d), half = matrix[0], matrix[1], size // 2
+            for x in range(half):
+                zero, one = row[np.uint64(2 * x)], row[np.uint64(2 * x + 1)]
+                spare[np.uint64(x)] = zero * a + one * c
+                spare[np.uint64(half + x)] = zero * b + one * d
+            for x in range(size):
+                row[np.uint64(x)] = spare[np.uint64(x)]
+        for x in range(size):
+            row[np.uint64(x)] = max(row[np.uint64(x)], np.float32(0))

@@ -8,7 +8,7 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER, ORDERS
-from qiskit_tdesign.statistics.tests.histogram import score_histogram
+from qiskit_tdesign.statistics.tests.histogram import Histogram
 from qiskit_tdesign.statistics.tests.lumps import Lumps
 from qiskit_tdesign.statistics.tests.scores import one_sided_p, two_sided_p
 from qiskit_tdesign.statistics.tests.tally import (
@@ -95,7 +95,8 @@ class Evidence:
 
 def gather_evidence(counts: Counts) -> Evidence:
     """Run every test on `counts`."""
-    return Evidence(tally_moments(counts), *score_histogram(counts))
+    histogram = Histogram(counts)
+    return Evidence(tally_moments(counts, histogram.add), *histogram.scores())
 
 
 @cache

@@ -1,5 +1,8 @@
 """The histogram of |z| against the exact Haar law."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
@@ -9,41 +12,71 @@ from qiskit_tdesign.statistics.tests.lumps import (
     BIN_WIDTH,
     FURTHEST_EDGE,
     Lumps,
+    Modes,
     blurred_into_bins,
     count_bins,
     lump_covariance,
     z_density,
 )
 from qiskit_tdesign.statistics.tests.scores import blended_variance
-from qiskit_tdesign.statistics.tests.unbiased import parity_blocks, z_powers
+from qiskit_tdesign.statistics.tests.unbiased import z_powers
 
 _SIGNAL_GRID_POINTS = 400
 _SHOT_VALUES_AT_ONCE = 2048
 
 
-def score_histogram(counts: Counts) -> tuple[float, Lumps]:
-    """Return the score of the width of |z|, over all subsets and circuits, and its lumps."""
-    dim, subsets = haar.dimension(counts.total_qubits), 2**counts.num_qubits - 1
-    shots, which, repeats = np.unique(counts.shots, return_inverse=True, return_counts=True)
-    num_bins = count_bins(len(counts) * subsets)
-    chances, covariance = _haar_histogram(dim, subsets, shots, repeats, num_bins)
+class _Law(NamedTuple):
+    """The histogram under Haar, at one budget."""
 
-    total, squares = np.zeros(num_bins), np.zeros((num_bins, num_bins))
-    for block, excess, block_shots in parity_blocks(counts):
-        steps = np.floor(np.abs(excess) * 0.5) * _bins_per_step(dim, block_shots)
-        bins = np.minimum(steps, num_bins - 1).astype(np.intp)
+    chances: Floats  # Of each bin, for each number of shots.
+    covariance: Floats
+    modes: Modes
+
+
+class Histogram:
+    """Gathers the histogram of all subsets and circuits block by block, and then scores it."""
+
+    def __init__(self, counts: Counts) -> None:
+        self._dim, self._subsets = haar.dimension(counts.total_qubits), 2**counts.num_qubits - 1
+        shots, self._which, repeats = np.unique(
+            counts.shots, return_inverse=True, return_counts=True
+        )
+        self._law = _law(self._dim, self._subsets, tuple(shots.tolist()), tuple(repeats.tolist()))
+        num_bins = len(self._law.covariance)
+        self._total, self._squares = np.zeros(num_bins), np.zeros((num_bins, num_bins))
+
+    def add(self, block: slice, excess: Floats, shots: Floats) -> None:
+        """Count one of `parity_blocks`."""
+        num_bins = len(self._total)
+        steps = np.abs(excess)
+        steps *= 0.5
+        np.floor(steps, out=steps)
+        steps *= _bins_per_step(self._dim, shots)
+        bins = np.minimum(steps, num_bins - 1, out=steps).astype(np.intp)
         bins += num_bins * np.arange(len(bins))[:, None]
         seen = np.bincount(bins.ravel(), minlength=len(bins) * num_bins).reshape(-1, num_bins)
-        residuals = seen - subsets * chances[which[block]]
-        total += residuals.sum(axis=0)
-        squares += residuals.T @ residuals
+        residuals = seen - self._subsets * self._law.chances[self._which[block]]
+        self._total += residuals.sum(axis=0)
+        self._squares += residuals.T @ residuals
 
-    z, response = _response(dim, counts.shots, repeats @ chances / len(counts))
-    signal = lump_covariance(dim, z, response, len(counts), subsets)
-    variance = blended_variance(squares, covariance)
-    width = (np.arange(num_bins) + 0.5) ** 2
-    width_score = float(width @ total / np.sqrt(width @ variance @ width))
-    return width_score, Lumps.of(total, signal, covariance, variance)
+    def scores(self) -> tuple[float, Lumps]:
+        """Return the score of the width of |z|, and its lumps."""
+        variance = blended_variance(self._squares, self._law.covariance)
+        width = (np.arange(len(self._total)) + 0.5) ** 2
+        width_score = float(width @ self._total / np.sqrt(width @ variance @ width))
+        return width_score, self._law.modes.score(self._total, variance)
+
+
+# A sweep's values and a survey's patches share two budgets: their own and the exact output's.
+@lru_cache(maxsize=4)
+def _law(dim: int, subsets: int, shots: tuple[int, ...], repeats: tuple[int, ...]) -> _Law:
+    circuits, values, times = sum(repeats), np.array(shots), np.array(repeats)
+    chances, covariance = _haar_histogram(
+        dim, subsets, values, times, count_bins(circuits * subsets)
+    )
+    z, response = _response(dim, values.repeat(times), times @ chances / circuits)
+    signal = lump_covariance(dim, z, response, circuits, subsets)
+    return _Law(chances, covariance, Modes.of(signal, covariance))
 
 
 def _bins_per_step(dim: int, shots: Floats) -> Floats:

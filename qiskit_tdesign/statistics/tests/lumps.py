@@ -31,34 +31,6 @@ class Lumps:
     scores: Floats
     signal: Floats
 
-    @classmethod
-    def of(
-        cls,
-        excess: Floats,
-        signal: Floats,
-        expected: Floats,
-        observed: Floats,
-        shifts: Floats | None = None,
-    ) -> "Lumps":
-        """Score the bins' `excess` over Haar's.
-
-        Args:
-            excess: One value for each bin.
-            signal: The covariance that lumps add to it.
-            expected: Its covariance under Haar.
-            observed: The same, blended with what the circuits show.
-            shifts: Rows that noise may have added to it, each at one standard deviation.
-        """
-        whiten = _whitening(expected)
-        if shifts is not None:
-            moved = shifts @ whiten
-            whiten = whiten @ _inverse_root(np.eye(whiten.shape[1]) + moved.T @ moved)
-            observed = observed + shifts.T @ shifts
-        strengths, rotation = np.linalg.eigh(whiten.T @ signal @ whiten)
-        modes = whiten @ rotation[:, ::-1]
-        scores = _inverse_root(modes.T @ observed @ modes) @ (excess @ modes)
-        return cls(scores, np.maximum(strengths[::-1], 0))
-
     @property
     def mode_weights(self) -> Floats:
         """The weights of the squared scores in the likelihood ratio of RC to Haar."""
@@ -78,6 +50,40 @@ class Lumps:
     def p_value(self) -> float:
         """The p-value of the lumpiness under Haar."""
         return weighted_squares_tail(self.mode_weights, self.lumpiness)
+
+
+@dataclass(frozen=True)
+class Modes:
+    """The directions in which lumps stand out, before any histogram is seen.
+
+    Attributes:
+        directions: (bins, modes).
+        signal: As for `Lumps`.
+    """
+
+    directions: Floats
+    signal: Floats
+
+    @classmethod
+    def of(cls, signal: Floats, expected: Floats, shifts: Floats | None = None) -> "Modes":
+        """Find the modes of the bins' excess over Haar's.
+
+        Args:
+            signal: The covariance that lumps add to it.
+            expected: Its covariance under Haar.
+            shifts: Rows that noise may have added to it, each at one standard deviation.
+        """
+        whiten = _whitening(expected)
+        if shifts is not None:
+            moved = shifts @ whiten
+            whiten = whiten @ _inverse_root(np.eye(whiten.shape[1]) + moved.T @ moved)
+        strengths, rotation = np.linalg.eigh(whiten.T @ signal @ whiten)
+        return cls(whiten @ rotation[:, ::-1], np.maximum(strengths[::-1], 0))
+
+    def score(self, excess: Floats, covariance: Floats) -> Lumps:
+        """Score an excess, whose `covariance` is blended with what the circuits show."""
+        modes = self.directions
+        return Lumps(_inverse_root(modes.T @ covariance @ modes) @ (excess @ modes), self.signal)
 
 
 def count_bins(num_values: int) -> int:

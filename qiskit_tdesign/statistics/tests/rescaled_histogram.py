@@ -9,6 +9,7 @@ from qiskit_tdesign.statistics.tests.lumps import (
     BIN_WIDTH,
     FURTHEST_EDGE,
     Lumps,
+    Modes,
     blurred_into_bins,
     count_bins,
     lump_covariance,
@@ -89,13 +90,10 @@ class RescaledHistogram:
         # Shot noise is binomial, which takes up to 2 / shots off the kurtosis.
         centres = (np.arange(len(excess)) + 0.5) * BIN_WIDTH
         by_shots = self.expected * eval_hermitenorm(4, centres) * 2 * self._graininess / 24
-        return Lumps.of(
-            excess,
-            lump_covariance(dim, self._z, self._response, self._circuits, subsets),
-            scatter,
-            blended_variance(self._squares, scatter),
-            np.vstack([by_noise, by_shots]),
-        )
+        signal = lump_covariance(dim, self._z, self._response, self._circuits, subsets)
+        shifts = np.vstack([by_noise, by_shots])
+        covariance = blended_variance(self._squares, scatter) + shifts.T @ shifts
+        return Modes.of(signal, scatter, shifts).score(excess, covariance)
 
     def _distortions(self, drift: float, mixing: float) -> Floats:
         """Return the changes to the density of z that noise may have made, one to a row."""

@@ -3,6 +3,7 @@
 Tests come in columns: all subsets pooled, the subsets of each weight 1 to n, then each subset.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -85,6 +86,7 @@ def group_members(num_qubits: int) -> Floats:
     return np.column_stack([np.ones(len(by_weight)), by_weight])
 
 
+@cache
 def group_sizes(num_qubits: int) -> Floats:
     """Return the number of subsets in each group."""
     return np.asarray(group_members(num_qubits).sum(axis=0))
@@ -92,21 +94,26 @@ def group_sizes(num_qubits: int) -> Floats:
 
 def group_means(values: Floats, num_qubits: int) -> Floats:
     """Average the last axis of `values`, which runs over subsets, within each group."""
-    return values @ group_members(num_qubits) / group_sizes(num_qubits)
+    sums = values.reshape(-1, values.shape[-1]) @ group_members(num_qubits)
+    return sums.reshape(*values.shape[:-1], -1) / group_sizes(num_qubits)
 
 
-def tally_moments(counts: Counts) -> Tally:
-    """Gather the moments of `counts`."""
+def tally_moments(
+    counts: Counts, also: Callable[[slice, Floats, Floats], None] | None = None
+) -> Tally:
+    """Gather the moments of `counts`. `also` is shown each of `parity_blocks` on the way."""
     num_qubits, dim = counts.num_qubits, haar.dimension(counts.total_qubits)
     outcomes = 2**num_qubits
     weights = haar.reliability(dim, counts.shots)
     to_modes = haar.z_modes(dim)[1:]
-    powers = np.empty((haar.MAX_ORDER + 1, len(counts), num_qubits + 1))
+    powers = np.ones((haar.MAX_ORDER + 1, len(counts), num_qubits + 1))
     probability_powers = np.empty(powers.shape[:2])
     total, squares = np.zeros((2, haar.MAX_ORDER, 1, outcomes - 1))
     for block, excess, shots in parity_blocks(counts):
+        if also:
+            also(block, excess, shots)
         by_subset = z_powers(excess, shots)
-        powers[:, block] = group_means(by_subset, num_qubits)
+        powers[1:, block] = group_means(by_subset[1:], num_qubits)
         modes = np.tensordot(to_modes, by_subset, axes=1)
         total += weights[:, None, block] @ modes
         squares += weights[:, None, block] ** 2 @ np.square(modes, out=modes)

@@ -163,7 +163,6 @@ def test_the_command_gives_what_the_function_does(capsys):
         ("--ensemble lrc --depth 9:2", "a range such as"),
         ("--ensemble lrc --depth 2-9", "a range such as"),
         ("--ensemble haar --depth 2,4", "takes no --depth"),
-        ("--ensemble lrc --depth 2,4 --device gpu", "--backend aer"),
     ],
 )
 def test_the_command_refuses_bad_options(capsys, options, cause):
