@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from qiskit_tdesign.runs.loop import Run
 
 # A smaller analysis is mostly Python, and threads would only wait for each other.
-_CELLS_FOR_THREADS = 2**16
+_CELLS_FOR_THREADS = 2**19
 
 
 def conclude(run: "Run", analysis: AnalysisOptions) -> Report | Survey | Sweep:

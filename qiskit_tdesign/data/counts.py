@@ -85,7 +85,9 @@ class Counts:
 
     def blocks(self) -> Iterator[slice]:
         """Yield runs of circuits small enough to work on in floating point."""
-        step = max(1, _BLOCK_CELLS >> self.num_qubits)
+        # Work arrays that dwarf the table would go back to the system each time, which is slow.
+        cells = min(max(self.table.size // 16, _BLOCK_CELLS // 8), _BLOCK_CELLS)
+        step = max(1, cells >> self.num_qubits)
         for start in range(0, len(self), step):
             yield slice(start, start + step)
 

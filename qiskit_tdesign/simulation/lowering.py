@@ -14,7 +14,6 @@ from qiskit_tdesign.simulation.fusing import stages_of
 from qiskit_tdesign.simulation.kernels.fusion import Kinds, fuse
 from qiskit_tdesign.simulation.kernels.gates import GATE_SHAPE
 from qiskit_tdesign.simulation.kernels.lanes import LANES
-from qiskit_tdesign.simulation.kernels.paulis import TRANSFER_SHAPE
 from qiskit_tdesign.simulation.operations import (
     NARROW_GATES,
     Operation,
@@ -95,18 +94,15 @@ class Family:
     def program(self, part: slice, luck: Floats) -> Program:
         """Return some of the circuits, with a row of `luck` each for their measurements."""
         outline, steps = self.outline, len(self.outline.layout.pairs)
-        turns = _in_lanes(np.rint(self.angles[part] * (2**30 / np.pi)).astype(np.int64), np.int32)
+        turns = _in_lanes((self.angles[part] * (2**30 / np.pi)).astype(np.int64), np.int32)
         entries, batches = _in_lanes(self.entries[part], np.float32), len(turns)
         fused = aligned_floats(
-            batches, steps, *(TRANSFER_SHAPE if outline.mixed else (8, 4, LANES))
+            batches, steps, *((16, 16, 1, LANES) if outline.mixed else GATE_SHAPE)
         )
         fuse(self.kinds, outline.operations, outline.openings, turns, entries, fused)
-        gates, channels, monitoring = NO_GATES, None, UNMONITORED
+        gates, channels, monitoring = fused, None, UNMONITORED
         if outline.mixed:
-            channels = Channels(fused, np.arange(steps), shared=False)
-        else:
-            gates = aligned_floats(batches, steps, *GATE_SHAPE)
-            gates[:] = fused.reshape(batches, steps, 4, 2, 4, LANES).swapaxes(3, 4)
+            gates, channels = NO_GATES, Channels(fused[..., 0, :], np.arange(steps), shared=False)
         if outline.records:
             monitoring = Monitoring.blank(batches, 1 + len(outline.records))
             monitoring.qubits[:, 1:] = [[1 << qubit] for qubit, _, _ in outline.records]

@@ -9,7 +9,7 @@ import numpy as np
 from qiskit_tdesign.arrays import Complexes, Floats, Ints
 from qiskit_tdesign.simulation.kernels.gates import GATE_SHAPE
 from qiskit_tdesign.simulation.kernels.lanes import LANES
-from qiskit_tdesign.simulation.transfers import kraus_of
+from qiskit_tdesign.simulation.transfers import Unravelling, unravel
 
 NO_GATES = np.empty((0, 0, *GATE_SHAPE), np.float32)
 
@@ -63,19 +63,15 @@ class Channels:
     which: Ints
     shared: bool
 
-    def unravelled(self, circuit: int) -> tuple[Complexes, Floats]:
-        """Return each kind's Kraus operators, and the greatest chance of any but the first."""
-        return self._unravelled_once if self.shared else self._unravel(circuit)
+    def unravelled(self, circuit: int) -> Unravelling:
+        """Return one circuit's channels, kind by kind."""
+        if self.shared:
+            return self._unravelled_once
+        return unravel(self.transfers[circuit // LANES, ..., circuit % LANES])
 
     @cached_property
-    def _unravelled_once(self) -> tuple[Complexes, Floats]:
-        return self._unravel(0)
-
-    def _unravel(self, circuit: int) -> tuple[Complexes, Floats]:
-        operators = kraus_of(self.transfers[circuit // LANES, ..., circuit % LANES])
-        others = operators[:, 1:].reshape(len(operators), -1, 4)
-        chances = np.linalg.eigvalsh(others.conj().swapaxes(1, 2) @ others)[:, -1]
-        return operators.astype(np.complex64), chances.clip(0, 1)
+    def _unravelled_once(self) -> Unravelling:
+        return unravel(self.transfers[0, ..., 0])
 
 
 @dataclass(frozen=True)

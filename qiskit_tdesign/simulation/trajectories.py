@@ -24,8 +24,8 @@ from qiskit_tdesign.simulation.threads import map_in_threads
 _TASK_UPDATES = 2**23
 _FEWEST_BATCHES = 16
 
-# A circuit's row, its Kraus operators and their chances, each trajectory's first risk, and a key.
-_Task = tuple[int, tuple[Floats, Floats], Ints, Ints]
+# A circuit's row, its `Unravelling` step by step, each trajectory's first risk, and a key.
+_Task = tuple[int, tuple[Floats, Floats, bool], Ints, Ints]
 
 
 def trajectory_counts(
@@ -40,19 +40,11 @@ def trajectory_counts(
     steps = int(program.layout.openings[reading.stages])
     pairs, which = program.layout.pairs[:steps], channels.which[:steps]
     unravelled = [channels.unravelled(row) for row in range(len(chunk))]
-    rngs = [
-        np.random.default_rng(stream(chunk.seed, "engine errors", reading.stages, circuit))
-        for circuit in range(chunk.start, chunk.stop)
-    ]
-    first_risks = np.array(
-        [
-            rng.multinomial(own_shots, _chances_of_first_risk(chances[which]))
-            for rng, own_shots, (_, chances) in zip(rngs, shots, unravelled, strict=True)
-        ]
-    )
+    chances = np.array([each.chances for each in unravelled])[:, which]
+    keys, first_risks = _draw_first_risks(chunk, reading.stages, shots, chances)
     counts = np.zeros((len(chunk), chunk.width), np.int32)
     if first_risks[:, -1].any():
-        usual = _without_errors(program, channels, [each for each, _ in unravelled])
+        usual = _without_errors(program, channels, [each.operators for each in unravelled])
         (rows,) = probabilities(usual, [reading])
         counts = chunk.measure(rows, "brickwork", reading.stages, shots=first_risks[:, -1].copy())
 
@@ -60,12 +52,12 @@ def trajectory_counts(
 
     def tasks() -> Iterator[_Task]:
         for row in np.flatnonzero(first_risks[:, -1] < shots).tolist():
-            operators, chances = unravelled[row]
-            kraus = _with_gates(program, row, operators[which]), chances[which]
+            operators, own_chances, blind = unravelled[row]
+            kraus = _with_gates(program, row, operators[which]), own_chances[which], blind
             ends = first_risks[row, :-1].cumsum()
             for start in range(0, ends[-1], size):
                 firsts = ends.searchsorted(np.arange(start, min(start + size, ends[-1])), "right")
-                yield row, kraus, firsts, rngs[row].integers(2**64, size=2, dtype=np.uint64)
+                yield row, kraus, firsts, keys[row] + np.array([0, start], np.uint64)
 
     def run(task: _Task) -> tuple[int, Ints]:
         row, kraus, firsts, key = task
@@ -80,10 +72,16 @@ def trajectory_counts(
     return counts
 
 
-def _chances_of_first_risk(chances: Floats) -> Floats:
-    """Return the chance that a shot's first risk comes at each step, and last that none does."""
-    spared = np.concatenate([[1], np.cumprod(1 - chances)])
-    return spared * np.append(chances, 1)
+def _draw_first_risks(chunk: Chunk, stages: int, shots: Ints, chances: Floats) -> tuple[Ints, Ints]:
+    """Return each circuit's key, and its shots first at risk in each step, then those never so."""
+    always = np.ones((len(chunk), 1))
+    law = np.hstack([always, np.cumprod(1 - chances, axis=1)]) * np.hstack([chances, always])
+    keys, first_risks = [], []
+    for row in range(0, len(chunk), LANES):
+        rng = np.random.default_rng(stream(chunk.seed, "engine errors", stages, chunk.start + row))
+        keys.append(rng.bit_generator.random_raw((LANES, 2)))
+        first_risks.append(rng.multinomial(shots[row : row + LANES], law[row : row + LANES]))
+    return np.concatenate(keys), np.concatenate(first_risks)
 
 
 def _without_errors(program: Program, channels: Channels, kraus: list[Complexes]) -> Program:

@@ -75,7 +75,7 @@ def _degrees_of_freedom(influence: Floats) -> float:
     """A few circuits may carry most of the variance, and then it is known less well."""
     squares = influence**2
     effective = 3 * squares.sum() ** 2 / max(float(squares @ squares), np.finfo(float).tiny)
-    return float(np.clip(effective, 1, max(1, len(influence) - 1)))
+    return float(max(1, min(effective, len(influence) - 1)))
 
 
 def ratio(numerators: Floats, denominators: Floats) -> tuple[float, Floats]:

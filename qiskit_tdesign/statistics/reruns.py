@@ -66,7 +66,11 @@ def _groupings(counts: Counts) -> Iterator[Ints]:
     if np.var(mean) > np.var(vectors):  # All rows are much alike, which is a finding of its own.
         return
     names = counts.provenance.namesakes
-    named = [np.array(names)] if np.isin(names, range(len(counts))).sum() == len(counts) else []
+    named = (
+        [np.array(names)]
+        if names and np.isin(names, range(len(counts))).sum() == len(counts)
+        else []
+    )
     for groups in (*named, *_in_blocks(vectors, noise), *_in_rounds(vectors)):
         if agree(vectors, noise, groups) and (
             counts.ideal is None or np.allclose(table[groups], table, atol=1e-6)

@@ -21,8 +21,8 @@ class Kinds(NamedTuple):
     """The kinds of operation, as one table.
 
     Attributes:
-        spans: For each, the first and last-but-one of its terms, the same of its waves, and the
-            numbers of its angles and entries.
+        spans: For each, where its terms start and stop, where its waves do, and the numbers of its
+            angles and entries.
         terms: The row, column and factor of each term.
         weights: Each term's weight.
         waves: How many times each wave holds each of the operation's half angles.
@@ -38,7 +38,9 @@ class Kinds(NamedTuple):
 def fuse(
     kinds: Kinds, operations: Ints, openings: Ints, turns: Ints, entries: Floats, fused: Floats
 ) -> None:
-    """Fill `fused`, of shape (batches, steps, rows, columns, lanes).
+    """Fill `fused`, of shape (batches, steps, rows, columns, parts, lanes).
+
+    A complex matrix has two parts, and an operation's rows and columns then run over both.
 
     Args:
         kinds: Their table.
@@ -46,9 +48,9 @@ def fuse(
         openings: The operation that opens each step, with one more that closes the last.
         turns: The half angles, in units of 2π / 2^32: (batches, angles, lanes).
         entries: Likewise the entries.
-        fused: Each starts with a 1 in every column, at equal spacing down the rows.
+        fused: The result.
     """
-    rows, columns = fused.shape[2:4]
+    size, parts = fused.shape[3:5]
     factors = np.empty((_MOST_FACTORS, LANES), np.float32)
     spare = np.empty(fused.shape[2:], np.float32)
     for batch in range(len(fused)):
@@ -58,8 +60,8 @@ def fuse(
             if (openings[step + 1] - openings[step]) & 1:
                 old, new = new, old
             _clear(old)
-            for column in range(columns):
-                store(old, column * rows + column, 1.0)
+            for column in range(size):
+                store(old, column * (size + 1) * parts, 1.0)
             for kind, angle, entry in operations[openings[step] : openings[step + 1]]:
                 _write_factors(kinds, kind, turns[batch, angle:], entries[batch, entry:], factors)
                 _write_product(kinds, kind, factors, old, new)
@@ -91,10 +93,13 @@ def _write_factors(kinds: Kinds, kind: int, turns: Ints, entries: Floats, factor
 @routine
 def _write_product(kinds: Kinds, kind: int, factors: Floats, old: Floats, new: Floats) -> None:
     _clear(new)
-    columns = old.shape[1]
+    columns, parts = old.shape[1:3]
     for term in range(kinds.spans[kind, 0], kinds.spans[kind, 1]):
-        target, source = kinds.terms[term, 0] * columns, kinds.terms[term, 1] * columns
+        row, column = kinds.terms[term, 0], kinds.terms[term, 1]
+        target = (row & -parts) * columns + (row & parts - 1)
+        source = (column & -parts) * columns + (column & parts - 1)
         weight = load(factors, kinds.terms[term, 2]) * kinds.weights[term]
         for start in range(0, columns, 4):
-            for at in range(start, start + 4):
+            for offset in range(4):
+                at = (start + offset) * parts
                 store(new, target + at, fma(weight, load(old, source + at), load(new, target + at)))

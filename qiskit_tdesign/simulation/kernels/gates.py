@@ -4,7 +4,17 @@ import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.simulation.kernels.jit import inline, kernel, routine
-from qiskit_tdesign.simulation.kernels.lanes import LANES, load, negative, splat, sqrt, store
+from qiskit_tdesign.simulation.kernels.lanes import (
+    LANES,
+    fma,
+    halves,
+    join,
+    load,
+    negative,
+    splat,
+    sqrt,
+    store,
+)
 from qiskit_tdesign.simulation.kernels.randomness import (
     STREAM_SHAPE,
     exponential,
@@ -77,10 +87,14 @@ def _draw_gate(stream: Ints, phases: Floats, weights: Floats, gate: Floats) -> N
 
 @inline
 def _row_times(gate: Floats, row: int, amplitudes: tuple[Complex, ...]) -> Complex:
-    value = times(read(gate, 4 * row), amplitudes[0])
-    value = times_plus(read(gate, 4 * row + 1), amplitudes[1], value)
-    value = times_plus(read(gate, 4 * row + 2), amplitudes[2], value)
-    return times_plus(read(gate, 4 * row + 3), amplitudes[3], value)
+    """Return a row of `gate` times four amplitudes, with both parts in one joined vector."""
+    total = join(splat(0, np.float32), splat(0, np.float32))
+    for column in range(4):
+        (real, imaginary), (x, y) = read(gate, 4 * row + column), amplitudes[column]
+        total = fma(join(real, real), join(x, y), total)
+        total = fma(join(imaginary, imaginary), join(negative(y), x), total)
+    value: Complex = halves(total)
+    return value
 
 
 @inline

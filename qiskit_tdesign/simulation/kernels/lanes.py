@@ -8,7 +8,7 @@ rounded and none is reordered, so results do not depend on the CPU's vector widt
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from llvmlite import ir
@@ -25,25 +25,26 @@ _INT32 = ir.IntType(32)
 
 
 class VectorType(types.Type):  # type: ignore[misc]
-    """Eight values of one scalar type."""
+    """Values of one scalar type: eight, or sixteen from `join`."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Vector({dtype})")
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(name=f"Vector({dtype}, {count})")
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: VectorType) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, LANES))
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
 
 
 _MASK = VectorType(types.boolean)
 
 
-def _shuffle(builder: Any, value: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(_INT32, LANES), order))
+def _shuffle(builder: Any, value: Any, order: Sequence[int], other: Any = None) -> Any:
+    places = ir.Constant(ir.VectorType(_INT32, len(order)), list(order))
+    return builder.shuffle_vector(value, value if other is None else other, places)
 
 
 def _widen(context: Any, builder: Any, value: Any, given: Any, vector: VectorType) -> Any:
@@ -51,7 +52,7 @@ def _widen(context: Any, builder: Any, value: Any, given: Any, vector: VectorTyp
         return value
     blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
     scalar = context.cast(builder, value, given, vector.dtype)
-    return _shuffle(builder, builder.insert_element(blank, scalar, _INT32(0)), [0] * LANES)
+    return _shuffle(builder, builder.insert_element(blank, scalar, _INT32(0)), [0] * vector.count)
 
 
 def _common(*operands: Any) -> VectorType | None:
@@ -106,7 +107,7 @@ def _call_llvm(builder: Any, name: str, operands: list[Any]) -> Any:
     function = cgutils.get_or_insert_function(
         builder.module,
         ir.FunctionType(kind, [kind] * len(operands)),
-        f"llvm.{name}.v{LANES}{kind.element.intrinsic_name}",
+        f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}",
     )
     return builder.call(function, operands)
 
@@ -166,6 +167,28 @@ def splat(_: Any, value: Any, dtype: Any) -> Any:
     """Return a vector of `dtype` with `value` in every lane."""
     vector = VectorType(dtype.instance_type)
     return vector(value, dtype), lambda c, b, _, values: _widen(c, b, values[0], value, vector)
+
+
+@_instruction
+def join(_: Any, first: Any, second: Any) -> Any:
+    """Return two vectors as one, for arithmetic: one register with AVX-512, or else two."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffle(builder, values[0], range(2 * LANES), values[1])
+
+    return VectorType(first.dtype, 2 * LANES)(first, second), emit
+
+
+@_instruction
+def halves(_: Any, joined: Any) -> Any:
+    """Undo `join`."""
+    result = types.UniTuple(VectorType(joined.dtype), 2)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = (_shuffle(builder, values[0], range(at, at + LANES)) for at in (0, LANES))
+        return context.make_tuple(builder, result, list(parts))
+
+    return result(joined), emit
 
 
 @_instruction

@@ -13,6 +13,8 @@ from qiskit_tdesign.simulation.kernels.lanes import (
     Vector,
     convert,
     fma,
+    halves,
+    join,
     load,
     mask_bits,
     negative,
@@ -26,9 +28,6 @@ from qiskit_tdesign.simulation.kernels.states import read, times, times_plus, wr
 from qiskit_tdesign.simulation.transfers import paulis_of
 
 TRANSFER_SHAPE = (16, 16, LANES)
-
-# The same entry of two groups.
-Twins = tuple[Vector, Vector]
 
 # A Pauli matrix has one entry in each row: this is its column, and its value.
 _COLUMNS = np.abs(paulis_of(2)).argmax(axis=2)
@@ -141,9 +140,9 @@ def _write_product(columns: Floats, channel: Floats, product: Floats) -> None:
 
 
 @inline
-def _add_term(transfer: Floats, entry: int, values: Twins, sums: Twins) -> Twins:
+def _add_term(transfer: Floats, entry: int, twins: Vector, sums: Vector) -> Vector:
     weight = load(transfer, entry)
-    return fma(weight, values[0], sums[0]), fma(weight, values[1], sums[1])
+    return fma(join(weight, weight), twins, sums)
 
 
 @inline
@@ -152,9 +151,10 @@ def _place(pauli: int, low: int, high: int) -> int:
 
 
 @inline
-def _store_twins(paulis: Floats, index: int, gap: int, values: Twins) -> None:
-    store(paulis, index, values[0])
-    store(paulis, index + gap, values[1])
+def _store_twins(paulis: Floats, index: int, gap: int, twins: Vector) -> None:
+    first, second = halves(twins)
+    store(paulis, index, first)
+    store(paulis, index + gap, second)
 
 
 @inline
@@ -177,9 +177,9 @@ def _apply_transfer(paulis: Floats, transfer: Floats, low: int, high: int, input
             index = base + _place(q, low, high)
             write(inputs, q, (load(paulis, index), load(paulis, index + gap)))
         for first in range(1, 16, 5):
-            a = b = c = d = e = (splat(0, np.float32), splat(0, np.float32))
+            a = b = c = d = e = join(splat(0, np.float32), splat(0, np.float32))
             for q in range(16):
-                values, entry = read(inputs, q), 16 * first + q
+                values, entry = join(*read(inputs, q)), 16 * first + q
                 a = _add_term(transfer, entry, values, a)
                 b = _add_term(transfer, entry + 16, values, b)
                 c = _add_term(transfer, entry + 32, values, c)

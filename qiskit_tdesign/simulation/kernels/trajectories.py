@@ -47,7 +47,7 @@ def draw_trajectories(
     key: Ints,
     states: Floats,
     pairs: Ints,
-    kraus: tuple[Floats, Floats],
+    kraus: tuple[Floats, Floats, bool],
     firsts: Ints,
     confusion: Floats,
     outcomes: Ints,
@@ -58,14 +58,16 @@ def draw_trajectories(
         key: That of the random stream.
         states: Two batches of |0…0⟩ to work in.
         pairs: Each step's qubits.
-        kraus: The operators, (steps, 16, 4, 4, 2), and each step's chance.
+        kraus: The operators, (steps, 16, 4, 4, 2), each step's chance, and whether those of the
+            operators are blind to the state.
         firsts: (batches, lanes).
         confusion: For each measured qubit, the chance of each reading (columns) of each value.
         outcomes: Like `firsts`.
     """
-    operators, chances = kraus
+    operators, chances, blind = kraus
     stream, gate = np.empty(STREAM_SHAPE, np.int32), np.empty(GATE_SHAPE, np.float32)
-    scratch = np.empty((2, 16, 2, LANES), np.float32)
+    scratch = np.zeros((2, 16, 2, LANES), np.float32)
+    store(scratch, 0, 1.0)  # A pair's state, of which any will do where the chances are blind.
     start_stream(stream, key, 0)
     # Up to its first risk, a trajectory is the shared one that has had none.
     shared, state, shared_steps, shared_reach = states[0], states[1], 0, 1
@@ -82,7 +84,8 @@ def draw_trajectories(
             luck = fine_uniform(next_words(stream))
             luck = where(first == step, luck * chances[step], where(first > step, 1.0, luck))
             if mask_bits(luck < chances[step]):
-                _write_reduced_state(state[:reach], 1 << low, 1 << high, scratch[0])
+                if not blind:
+                    _write_reduced_state(state[:reach], 1 << low, 1 << high, scratch[0])
                 _choose(operators[step], scratch[0], luck, scratch[1], gate)
             else:
                 _spread(operators[step, 0], gate)

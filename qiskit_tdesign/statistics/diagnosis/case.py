@@ -1,7 +1,10 @@
 """One set of counts under diagnosis, with each measurement made when a rule first asks for it."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,7 +16,7 @@ from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT, Estimate, from_infl
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
 from qiskit_tdesign.statistics.tests.evidence import Evidence, gather_evidence
-from qiskit_tdesign.statistics.tests.overlap import Overlap, measure_overlap
+from qiskit_tdesign.statistics.tests.overlap import Overlap, OverlapSums
 from qiskit_tdesign.statistics.tests.scales import Scales, measure_scales
 from qiskit_tdesign.statistics.tests.shape import Shape, measure_shape
 from qiskit_tdesign.statistics.tests.tally import Tally, tally_moments
@@ -22,6 +25,17 @@ from qiskit_tdesign.statistics.tests.tally import Tally, tally_moments
 RULES_PER_ALPHA = 6
 # With fewer, an error bar from the circuits' own scatter is not to be trusted.
 FEWEST_CIRCUITS = 30
+
+
+_Value = TypeVar("_Value")
+
+
+class _once(cached_property[_Value]):
+    """Without the lock by which Python 3.11 has each thread wait for every other's case."""
+
+    def __init__(self, measure: Callable[[Any], _Value]) -> None:
+        super().__init__(measure)
+        self.lock = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -43,37 +57,45 @@ class Case:
         """The dimension of the state."""
         return haar.dimension(self.counts.total_qubits)
 
-    @cached_property
+    @_once
+    def _first_pass(self) -> tuple[Evidence, Tally, Overlap]:
+        sums = OverlapSums(self.physical)
+        if self.physical is self.counts:
+            evidence = gather_evidence(self.counts, sums.add)
+            return evidence, evidence.tally, sums.overlap()
+        return gather_evidence(self.counts), tally_moments(self.physical, sums.add), sums.overlap()
+
+    @property
     def evidence(self) -> Evidence:
         """The tests of the exact Haar law."""
-        return gather_evidence(self.counts)
+        return self._first_pass[0]
 
     @property
     def rejected(self) -> bool:
         """Whether they fail."""
         return self.evidence.p_value < self.alpha
 
-    @cached_property
+    @_once
     def physical(self) -> Counts:
         """The counts, with each bit the same physical qubit throughout."""
         return in_physical_order(self.counts)
 
-    @cached_property
+    @property
     def tally(self) -> Tally:
         """Their moments."""
-        return self.evidence.tally if self.physical is self.counts else tally_moments(self.physical)
+        return self._first_pass[1]
 
-    @cached_property
+    @_once
     def scores(self) -> Floats:
         """The moments' scores against Haar's, by their own error bars: (orders, columns)."""
         return self.tally.robust_modes().robust_scores()
 
-    @cached_property
+    @property
     def overlap(self) -> Overlap:
         """How they line up with the noiseless output."""
-        return measure_overlap(self.physical)
+        return self._first_pass[2]
 
-    @cached_property
+    @_once
     def xeb(self) -> Estimate | None:
         """The linear cross-entropy fidelity, which is 1 without noise at any depth."""
         overlap = self.overlap
@@ -81,17 +103,17 @@ class Case:
             return None
         return from_influence(*ratio(overlap.cross[:, 0], overlap.noiseless[:, 0]), self.alpha)
 
-    @cached_property
+    @_once
     def scales(self) -> Scales:
         """What is left of each subset's signal."""
         return measure_scales(self.physical)
 
-    @cached_property
+    @_once
     def fidelity(self) -> float:
         """The fidelity that the scales imply if the circuits are Haar-random."""
         return float(min(1.0, max(0.0, self.scales.signal * (self.dim + 1)) ** 0.5))
 
-    @cached_property
+    @_once
     def shape(self) -> Shape | None:
         """The shape with the scales divided out, unless circuits or signal are lacking."""
         if (
@@ -104,12 +126,12 @@ class Case:
             return None
         return measure_shape(self.physical, scales)
 
-    @cached_property
+    @_once
     def circuits_needed(self) -> tuple[int, ...]:
         """The circuits that resolve each order, if they scatter as Haar-random ones do."""
         return self._circuits_to_resolve(1.0)
 
-    @cached_property
+    @_once
     def circuits_by_own_errors(self) -> tuple[int, ...]:
         """The same by the error bars that the design order uses."""
         return self._circuits_to_resolve(self.evidence.widening(self.alpha))

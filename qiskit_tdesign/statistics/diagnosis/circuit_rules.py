@@ -65,14 +65,14 @@ def is_real_valued(case: Case) -> bool:
     Shallow circuits that are as skewed have second moments about as rough as that excess. Two
     qubits have too few subsets to show that, and there the kurtosis tells.
     """
-    if (shape := case.shape) is None:
-        return False
     excess = haar.skewness(case.dim / 2) / haar.skewness(case.dim) - 1
+    even = len(case.counts) >= FEWEST_CIRCUITS and case.scales.roughness < _NEAR * excess
+    if not even or (shape := case.shape) is None:
+        return False
     halfway = (1 + haar.kurtosis(case.dim / 2) / haar.kurtosis(case.dim)) / 2
     off = abs(shape.skewness.value - 1 - excess)
     return bool(
         off < np.clip(shape.skewness.half_width(case.alpha), _NEAR * excess, excess / 2)
-        and case.scales.roughness < _NEAR * excess
         and (case.counts.num_qubits > MIN_QUBITS or shape.kurtosis.value < halfway)
     )
 

@@ -7,6 +7,7 @@ from qiskit_tdesign.statistics.diagnosis import circuit_rules, moment_rules, sha
 from qiskit_tdesign.statistics.diagnosis.case import FEWEST_CIRCUITS, RULES_PER_ALPHA, Case
 from qiskit_tdesign.statistics.diagnosis.findings import Answer, Cause, Doubt, Verdict
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
+from qiskit_tdesign.statistics.tests.shape import Shape
 
 
 class _Departure(NamedTuple):
@@ -19,13 +20,20 @@ class _Departure(NamedTuple):
 
 def answer_from_counts(case: Case) -> Answer:
     """Return what holds of the circuits, whatever white noise and readout errors came after."""
-    departures = _departures(case)
+    departures = [
+        _Departure(shape_rules.p_common_output(case), 0, Cause.BIASED),
+        too_pure := _Departure(moment_rules.p_purer_than_haar(case), 1, Cause.TOO_SHALLOW),
+    ]
+    # Without noise this answer only names the cause, and too pure an output settles that.
+    settled = case.counts.provenance.noiseless and too_pure.p_value < case.level
+    shape = None if settled else case.shape
+    departures += _departures_of_shape(case, shape) if shape else []
     failed = [each for each in departures if each.p_value < case.level]
     p_value = min([1.0, *(RULES_PER_ALPHA * each.p_value for each in departures)])
     if shape_rules.is_faint(case):
         why = Doubt.UNEXPLAINED_OUTPUT if failed else Doubt.LITTLE_SIGNAL
         return Answer(Verdict.INCONCLUSIVE, 1.0, MAX_ORDER, 0, doubt=why)
-    needed = shape_rules.circuits_to_resolve(case, case.shape).tolist() if case.shape else []
+    needed = shape_rules.circuits_to_resolve(case, shape).tolist() if shape else []
     resolved = sum(len(case.counts) >= each for each in needed)
     passed = Answer(Verdict.HAAR_LIKE, p_value, MAX_ORDER, resolved, needed=needed)
     if failed:
@@ -41,16 +49,9 @@ def answer_from_counts(case: Case) -> Answer:
     return replace(passed, verdict=Verdict.INCONCLUSIVE, doubt=Doubt.FEW_CIRCUITS, needed=needed)
 
 
-def _departures(case: Case) -> list[_Departure]:
-    departures = [
-        _Departure(shape_rules.p_common_output(case), 0, Cause.BIASED),
-        _Departure(moment_rules.p_purer_than_haar(case), 1, Cause.TOO_SHALLOW),
-    ]
-    if (shape := case.shape) is None:
-        return departures
+def _departures_of_shape(case: Case, shape: Shape) -> list[_Departure]:
     shallow = circuit_rules.is_real_valued(case) or circuit_rules.has_uneven_second_moments(case)
     return [
-        *departures,
         _Departure(
             shape_rules.p_too_skewed(case, shape),
             *((1, Cause.TOO_SHALLOW) if shallow else (2, None)),

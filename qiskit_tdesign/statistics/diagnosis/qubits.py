@@ -81,11 +81,12 @@ def _contrast_gap(view: QubitView, others: list[QubitView]) -> float:
 def _bias(overlap: Overlap, circuits: Ints, bits: Ints, alpha: float) -> Estimate:
     weights = overlap.weights[circuits]
     z, noiseless = overlap.qubit_z[circuits, bits], overlap.noiseless_qubit_z[circuits, bits]
-    centred = noiseless - np.average(noiseless, weights=weights)
-    variance = np.average(centred**2, weights=weights)
+    shares = weights / weights.sum()
+    centred = noiseless - shares @ noiseless
+    variance = shares @ centred**2
     # Where the noiseless z hardly varies, or two circuits fit any line, it is taken at face value.
     fitted = variance > 1e-9 and len(circuits) > 2
-    slope = np.average(z * centred, weights=weights) / variance if fitted else 1.0
+    slope = shares @ (z * centred) / variance if fitted else 1.0
     return from_influence(*ratio(weights * (z - slope * noiseless), weights), alpha)
 
 

@@ -64,9 +64,13 @@ def reliability(dim: int, shots: ArrayLike) -> Floats:
     """
     taken = np.arange(MAX_ORDER)[:, None]
     shots = np.atleast_1d(np.asarray(shots, dtype=float))
-    return np.cumprod((shots - taken) / (shots + float(dim) + taken), axis=0)
+    shares = (shots - taken) / (shots + float(dim) + taken)
+    for order in range(1, MAX_ORDER):  # NumPy's cumprod is slow along a short axis.
+        shares[order] *= shares[order - 1]
+    return shares
 
 
+@cache
 def subset_correlation(dim: int, order: int) -> float:
     """Return the correlation of one mode between two subsets of a circuit, for any shots."""
     # Given one subset's z, the other's is a blend of two z of half the dimension.

@@ -14,6 +14,7 @@ from qiskit_tdesign.statistics.tests.scores import one_sided_p, two_sided_p
 from qiskit_tdesign.statistics.tests.tally import (
     COLLISION_ORDERS,
     POOLED,
+    BlockReader,
     Tally,
     group_sizes,
     tally_moments,
@@ -93,10 +94,10 @@ class Evidence:
         return np.concatenate([singles.max(axis=1), ratios[2:, POOLED]])
 
 
-def gather_evidence(counts: Counts) -> Evidence:
-    """Run every test on `counts`."""
+def gather_evidence(counts: Counts, *others: BlockReader) -> Evidence:
+    """Run every test on `counts`, in one pass that `others` may share."""
     histogram = Histogram(counts)
-    return Evidence(tally_moments(counts, histogram.add), *histogram.scores())
+    return Evidence(tally_moments(counts, histogram.add, *others), *histogram.scores())
 
 
 @cache

@@ -30,12 +30,12 @@ def estimate_moments(tally: Tally, shots: Ints, alpha: float) -> tuple[Moment, .
     """
     means = tally.mean_powers()
     shares = tally.weights / tally.weights.sum(axis=1, keepdims=True)
-    influence = shares[..., None] * (tally.powers - means[:, None])
+    influence = shares[:, None] * (tally.powers.swapaxes(1, 2).copy() - means[..., None])
     squares = influence**2
     overlap = np.sum(shares**2, axis=1, keepdims=True)
-    variance = squares.sum(axis=1) / np.maximum(1 - overlap, np.finfo(float).eps)
+    variance = squares.sum(axis=2) / np.maximum(1 - overlap, np.finfo(float).eps)
     # How the variance grows with the mean. Odd powers have two long tails, and Student's serves.
-    slope = np.einsum("kcg,kcg->kg", squares, influence) / (variance + np.finfo(float).tiny)
+    slope = np.vecdot(squares, influence) / (variance + np.finfo(float).tiny)
     slope[::2] = 0
     rare = _rare_value(means[:, POOLED], shots) * overlap / group_sizes(tally.num_qubits)
     if len(shots) == 1:  # No scatter to go by.

@@ -10,7 +10,7 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.law import haar
-from qiskit_tdesign.statistics.tests.unbiased import parity_blocks, z_squares
+from qiskit_tdesign.statistics.tests.unbiased import z_squares
 from qiskit_tdesign.statistics.walsh import qubit_members, single_qubit_subsets, walsh_hadamard
 
 # Below this Σ z², a noiseless output is uniform but for rounding.
@@ -45,31 +45,40 @@ class Overlap:
         return int(np.sum(self.noiseless[:, 0] > _LEAST_SIGNAL * self.weights)) > 1
 
 
-def measure_overlap(counts: Counts) -> Overlap:
-    """Compare the counts with their ideal probabilities, if they carry any."""
-    num_qubits, dim = counts.num_qubits, haar.dimension(counts.total_qubits)
-    weights = haar.reliability(dim, counts.shots)[1]
-    weights /= weights.sum()
-    members = np.column_stack([np.ones(2**num_qubits - 1), qubit_members(num_qubits)])
-    singles = single_qubit_subsets(num_qubits)
+class OverlapSums:
+    """Compares counts, block by block, with their ideal probabilities if they carry any."""
 
-    measured, cross, noiseless = np.zeros((3, len(counts), num_qubits + 1))
-    qubit_z, noiseless_qubit_z = np.zeros((2, len(counts), num_qubits))
-    noiseless[:] = haar.z_moment(dim, 2) * members.sum(axis=0)
-    for block, excess, shots in parity_blocks(counts):
+    def __init__(self, counts: Counts) -> None:
+        self._counts, width = counts, counts.num_qubits
+        self._members = np.column_stack([np.ones(2**width - 1), qubit_members(width)])
+        self._sums = np.zeros((3, len(counts), width + 1))
+        self._qubit_z = np.zeros((2, len(counts), width))
+
+    def add(self, block: slice, excess: Floats, shots: Floats) -> None:
+        """Take in one of `parity_blocks`."""
+        (measured, cross, noiseless), (qubit_z, noiseless_qubit_z) = self._sums, self._qubit_z
+        members, singles = self._members, single_qubit_subsets(self._counts.num_qubits)
         measured[block] = z_squares(excess, shots) @ members
         qubit_z[block] = excess[:, singles] / shots
-        if counts.ideal is not None:
-            ideal = walsh_hadamard(counts.ideal[block].astype(float))[:, 1:]
+        if self._counts.ideal is not None:
+            ideal = walsh_hadamard(self._counts.ideal[block].astype(float))[:, 1:]
             cross[block], noiseless[block] = excess * ideal @ members / shots, ideal**2 @ members
             noiseless_qubit_z[block] = ideal[:, singles]
 
-    return Overlap(
-        known=counts.ideal is not None,
-        measured=weights[:, None] * measured,
-        cross=weights[:, None] * cross,
-        noiseless=weights[:, None] * noiseless,
-        qubit_z=qubit_z,
-        noiseless_qubit_z=noiseless_qubit_z,
-        weights=weights,
-    )
+    def overlap(self) -> Overlap:
+        """Return the comparison."""
+        counts, (measured, cross, noiseless) = self._counts, self._sums
+        dim = haar.dimension(counts.total_qubits)
+        weights = haar.reliability(dim, counts.shots)[1]
+        weights /= weights.sum()
+        if counts.ideal is None:
+            noiseless[:] = haar.z_moment(dim, 2) * self._members.sum(axis=0)
+        return Overlap(
+            known=counts.ideal is not None,
+            measured=weights[:, None] * measured,
+            cross=weights[:, None] * cross,
+            noiseless=weights[:, None] * noiseless,
+            qubit_z=self._qubit_z[0],
+            noiseless_qubit_z=self._qubit_z[1],
+            weights=weights,
+        )

@@ -36,13 +36,14 @@ class Sums:
     @classmethod
     def of(cls, terms: Floats, variance: ArrayLike) -> "Sums":
         """Sum `terms`, whose second-last axis runs over circuits."""
-        total = terms.sum(axis=-2)
+        terms = np.ascontiguousarray(terms.swapaxes(-2, -1))
+        total = terms.sum(axis=-1)
         return cls(
             total,
-            np.square(terms).sum(axis=-2),
+            np.vecdot(terms, terms),
             np.broadcast_to(np.asarray(variance, dtype=float), total.shape),
-            terms.max(axis=-2),
-            terms.min(axis=-2),
+            terms.max(axis=-1),
+            terms.min(axis=-1),
         )
 
     def join(self, other: "Sums") -> "Sums":

@@ -20,6 +20,8 @@ from qiskit_tdesign.statistics.tests.unbiased import (
 )
 from qiskit_tdesign.statistics.walsh import subset_weights
 
+BlockReader = Callable[[slice, Floats, Floats], None]
+
 POOLED = 0
 # Σp is 1 and Σp² is the pooled z², so only these orders of p add anything.
 COLLISION_ORDERS = (3, 4)
@@ -52,7 +54,7 @@ class Tally:
 
     def mean_powers(self) -> Floats:
         """Return the estimate of E z^k in each group, (orders, groups)."""
-        totals = np.einsum("kc,kcg->kg", self.weights, self.powers)
+        totals = (self.weights[:, None] @ self.powers)[:, 0]
         return np.asarray(totals / self.weights.sum(axis=1, keepdims=True))
 
     def subset_means(self) -> tuple[Floats, Floats]:
@@ -98,10 +100,8 @@ def group_means(values: Floats, num_qubits: int) -> Floats:
     return sums.reshape(*values.shape[:-1], -1) / group_sizes(num_qubits)
 
 
-def tally_moments(
-    counts: Counts, also: Callable[[slice, Floats, Floats], None] | None = None
-) -> Tally:
-    """Gather the moments of `counts`. `also` is shown each of `parity_blocks` on the way."""
+def tally_moments(counts: Counts, *others: BlockReader) -> Tally:
+    """Gather the moments of `counts`. `others` are shown each of `parity_blocks` on the way."""
     num_qubits, dim = counts.num_qubits, haar.dimension(counts.total_qubits)
     outcomes = 2**num_qubits
     weights = haar.reliability(dim, counts.shots)
@@ -110,8 +110,8 @@ def tally_moments(
     probability_powers = np.empty(powers.shape[:2])
     total, squares = np.zeros((2, haar.MAX_ORDER, 1, outcomes - 1))
     for block, excess, shots in parity_blocks(counts):
-        if also:
-            also(block, excess, shots)
+        for other in others:
+            other(block, excess, shots)
         by_subset = z_powers(excess, shots)
         powers[1:, block] = group_means(by_subset[1:], num_qubits)
         modes = np.tensordot(to_modes, by_subset, axes=1)

@@ -17,8 +17,11 @@ def parity_blocks(
 
     Another `transform` gives other sums over each subset's shots, such as centred ones.
     """
+    # Single precision holds whole numbers up to 2^24, and is twice as fast.
+    whole = transform is walsh_hadamard and counts.shots.max() <= 2**24
     for block in counts.blocks():
-        sums = transform(counts.table[block].astype(float))
+        rows = counts.table[block].astype(np.float32 if whole else float)
+        sums = transform(rows).astype(float, copy=False)
         yield block, sums[:, 1:], sums[:, :1]
 
 
@@ -30,7 +33,7 @@ def z_powers(excess: Floats, shots: Floats) -> Floats:
     # The recurrence of the Krawtchouk polynomials.
     for order in range(1, MAX_ORDER):
         following = np.multiply(excess, powers[order], out=powers[order + 1])
-        following -= order * powers[order - 1]
+        following -= order * powers[order - 1] if order > 1 else 1
         following *= 1 / (shots - order)
     return powers
 
@@ -45,10 +48,15 @@ def z_squares(excess: Floats, shots: Floats) -> Floats:
 
 def mean_probability_powers(table: Floats, shots: Floats) -> Floats:
     """Return estimates of 1, p, …, p^4, averaged over each circuit's outcomes."""
-    means = np.ones((MAX_ORDER + 1, len(table)))
-    falling, falling_shots = np.ones_like(table), np.ones(len(table))
-    for order in range(MAX_ORDER):
-        falling *= table - order
-        falling_shots *= shots[:, 0] - order
-        means[order + 1] = falling.mean(axis=1) / falling_shots
-    return means
+    pairs = table * (table - 1)
+    further = table - 2
+    triples = pairs * further
+    further -= 1
+    falling = [
+        table.sum(axis=1),
+        pairs.sum(axis=1),
+        triples.sum(axis=1),
+        np.vecdot(triples, further),
+    ]
+    means = falling / np.cumprod(shots[:, 0] - np.arange(MAX_ORDER)[:, None], axis=0)
+    return np.vstack([np.ones(len(table)), means / table.shape[1]])
