@@ -47,6 +47,24 @@ def transform(rows: Floats, factors: Sequence[Floats]) -> Floats:
     return rows.reshape(shape)
 
 
+class SubsetSums:
+    """Sums over sets of subsets: first over the lowest qubits, where few patterns occur."""
+
+    def __init__(self, members: Floats) -> None:
+        """Take a row of 0s and 1s for each subset, the empty one included."""
+        low, self._sets = min(len(members), 2**_QUBITS_PER_PRODUCT), members.shape[1]
+        columns = members.reshape(-1, low, self._sets).swapaxes(0, 1).reshape(low, -1)
+        _, firsts, which = np.unique(2.0 ** np.arange(low) @ columns, True, True)
+        self._patterns = columns[:, firsts]
+        uses = which.reshape(-1, 1, self._sets) == np.arange(len(firsts))[:, None]
+        self._uses = uses.reshape(-1, self._sets).astype(float)
+
+    def __call__(self, values: Floats) -> Floats:
+        """Sum along the last axis, which runs over all subsets."""
+        parts = values.reshape(-1, len(self._patterns)) @ self._patterns
+        return (parts.reshape(-1, len(self._uses)) @ self._uses).reshape(*values.shape[:-1], -1)
+
+
 def products_over_subsets(by_qubit: Floats) -> Floats:
     """Return the product of the qubits' values over each non-empty subset."""
     products = np.ones(1)

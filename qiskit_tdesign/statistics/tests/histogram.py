@@ -49,9 +49,9 @@ class Histogram:
         """Count one of `parity_blocks`."""
         num_bins = len(self._total)
         steps = np.abs(excess)
-        steps *= 0.5
-        np.floor(steps, out=steps)
-        steps *= _bins_per_step(self._dim, shots)
+        if (odd := shots % 2).any():
+            steps -= odd
+        steps *= _bins_per_step(self._dim, shots) / 2
         bins = np.minimum(steps, num_bins - 1, out=steps).astype(np.intp)
         bins += num_bins * np.arange(len(bins))[:, None]
         seen = np.bincount(bins.ravel(), minlength=len(bins) * num_bins).reshape(-1, num_bins)
@@ -127,7 +127,9 @@ def _bin_sums(dim: int, shots: Floats, num_bins: int) -> Floats:
 
 
 def _weighted_modes(dim: int, shots: Floats, excess: Floats) -> Floats:
-    modes = np.tensordot(haar.z_modes(dim)[::2], z_powers(excess, shots), axes=1)
+    by_shots = np.moveaxis(excess, -2, 0)
+    powers = z_powers(by_shots.reshape(len(shots), -1), shots).reshape(-1, *by_shots.shape)
+    modes = np.tensordot(haar.z_modes(dim)[::2], np.moveaxis(powers, 1, -2), axes=1)
     for mode, share in zip(modes[1:], haar.reliability(dim, shots[:, 0])[1::2], strict=True):
         mode *= np.sqrt(share)[:, None]
     return modes * haar.parity_pmf(dim, shots, (shots + excess) / 2)

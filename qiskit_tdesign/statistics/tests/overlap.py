@@ -4,14 +4,19 @@ Where the circuits are unknown, Haar's mean square stands in for the noiseless o
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.law import haar
-from qiskit_tdesign.statistics.tests.unbiased import z_squares
-from qiskit_tdesign.statistics.walsh import qubit_members, single_qubit_subsets, walsh_hadamard
+from qiskit_tdesign.statistics.walsh import (
+    SubsetSums,
+    qubit_members,
+    single_qubit_subsets,
+    walsh_hadamard,
+)
 
 # Below this Σ z², a noiseless output is uniform but for rounding.
 _LEAST_SIGNAL = 1e-6
@@ -50,29 +55,34 @@ class OverlapSums:
 
     def __init__(self, counts: Counts) -> None:
         self._counts, width = counts, counts.num_qubits
-        self._members = np.column_stack([np.ones(2**width - 1), qubit_members(width)])
         self._sums = np.zeros((3, len(counts), width + 1))
         self._qubit_z = np.zeros((2, len(counts), width))
 
     def add(self, block: slice, excess: Floats, shots: Floats) -> None:
         """Take in one of `parity_blocks`."""
-        (measured, cross, noiseless), (qubit_z, noiseless_qubit_z) = self._sums, self._qubit_z
-        members, singles = self._members, single_qubit_subsets(self._counts.num_qubits)
-        measured[block] = z_squares(excess, shots) @ members
-        qubit_z[block] = excess[:, singles] / shots
-        if self._counts.ideal is not None:
-            ideal = walsh_hadamard(self._counts.ideal[block].astype(float))[:, 1:]
-            cross[block], noiseless[block] = excess * ideal @ members / shots, ideal**2 @ members
-            noiseless_qubit_z[block] = ideal[:, singles]
+        width, known = self._counts.num_qubits, self._counts.ideal
+        singles = single_qubit_subsets(width)
+        products = np.empty((1 if known is None else 3, len(excess), 2**width))
+        products[..., 0] = 0
+        np.square(excess, out=products[0, :, 1:])
+        self._qubit_z[0, block] = excess[:, singles] / shots
+        if known is not None:
+            ideal = walsh_hadamard(known[block].astype(float))[:, 1:]
+            np.multiply(excess, ideal, out=products[1, :, 1:])
+            np.square(ideal, out=products[2, :, 1:])
+            self._qubit_z[1, block] = ideal[:, singles]
+        self._sums[: len(products), block] = _qubit_sums(width)(products)
 
     def overlap(self) -> Overlap:
         """Return the comparison."""
-        counts, (measured, cross, noiseless) = self._counts, self._sums
+        counts, (squares, products, noiseless) = self._counts, self._sums
+        shots, sizes = counts.shots[:, None].astype(float), _sizes(counts.num_qubits)
+        measured, cross = (squares - shots * sizes) / (shots * (shots - 1)), products / shots
         dim = haar.dimension(counts.total_qubits)
         weights = haar.reliability(dim, counts.shots)[1]
         weights /= weights.sum()
         if counts.ideal is None:
-            noiseless[:] = haar.z_moment(dim, 2) * self._members.sum(axis=0)
+            noiseless[:] = haar.z_moment(dim, 2) * sizes
         return Overlap(
             known=counts.ideal is not None,
             measured=weights[:, None] * measured,
@@ -82,3 +92,14 @@ class OverlapSums:
             noiseless_qubit_z=self._qubit_z[1],
             weights=weights,
         )
+
+
+def _sizes(num_qubits: int) -> Floats:
+    """Return the number of subsets in all, and of those that hold each qubit."""
+    return np.array([2**num_qubits - 1, *[2 ** (num_qubits - 1)] * num_qubits], float)
+
+
+@cache
+def _qubit_sums(num_qubits: int) -> SubsetSums:
+    members = np.vstack([np.zeros(num_qubits), qubit_members(num_qubits)])
+    return SubsetSums(np.column_stack([np.ones(2**num_qubits), members]))

@@ -16,9 +16,10 @@ from qiskit_tdesign.statistics.tests.scores import Sums
 from qiskit_tdesign.statistics.tests.unbiased import (
     mean_probability_powers,
     parity_blocks,
-    z_powers,
+    plain_powers,
+    z_polynomials,
 )
-from qiskit_tdesign.statistics.walsh import subset_weights
+from qiskit_tdesign.statistics.walsh import SubsetSums, subset_weights
 
 BlockReader = Callable[[slice, Floats, Floats], None]
 
@@ -94,10 +95,14 @@ def group_sizes(num_qubits: int) -> Floats:
     return np.asarray(group_members(num_qubits).sum(axis=0))
 
 
+@cache
+def _group_sums(num_qubits: int) -> SubsetSums:
+    return SubsetSums(np.vstack([np.eye(1, num_qubits + 1), group_members(num_qubits)]))
+
+
 def group_means(values: Floats, num_qubits: int) -> Floats:
     """Average the last axis of `values`, which runs over subsets, within each group."""
-    sums = values.reshape(-1, values.shape[-1]) @ group_members(num_qubits)
-    return sums.reshape(*values.shape[:-1], -1) / group_sizes(num_qubits)
+    return values @ group_members(num_qubits) / group_sizes(num_qubits)
 
 
 def tally_moments(counts: Counts, *others: BlockReader) -> Tally:
@@ -108,26 +113,32 @@ def tally_moments(counts: Counts, *others: BlockReader) -> Tally:
     to_modes = haar.z_modes(dim)[1:]
     powers = np.ones((haar.MAX_ORDER + 1, len(counts), num_qubits + 1))
     probability_powers = np.empty(powers.shape[:2])
-    total, squares = np.zeros((2, haar.MAX_ORDER, 1, outcomes - 1))
+    total, squares = np.zeros((2, haar.MAX_ORDER, outcomes))
+    distinct, which = np.unique(counts.shots, return_inverse=True)
+    estimates = z_polynomials(distinct.astype(float))
+    weighted_modes = haar.reliability(dim, distinct).T[..., None] * (to_modes @ estimates)
     for block, excess, shots in parity_blocks(counts):
         for other in others:
             other(block, excess, shots)
-        by_subset = z_powers(excess, shots)
-        powers[1:, block] = group_means(by_subset[1:], num_qubits)
-        modes = np.tensordot(to_modes, by_subset, axes=1)
-        total += weights[:, None, block] @ modes
-        squares += weights[:, None, block] ** 2 @ np.square(modes, out=modes)
+        plain = plain_powers(excess)
+        powers[1:, block] = _group_sums(num_qubits)(plain.swapaxes(0, 1)[1:]) / group_sizes(
+            num_qubits
+        )
+        modes = weighted_modes[which[block]] @ plain
+        total += modes.sum(axis=0)
+        squares += np.einsum("cks,cks->ks", modes, modes)
         probability_powers[:, block] = mean_probability_powers(
             counts.table[block].astype(float), shots
         )
 
+    powers = (estimates[which] @ powers.swapaxes(0, 1)).swapaxes(0, 1)
     precision = weights.sum(axis=1, keepdims=True)
     groups = Sums.of(
         weights[..., None] * np.tensordot(to_modes, powers, axes=1),
         precision * haar.subset_mean_variance(dim, group_sizes(num_qubits)),
     )
     untracked = np.zeros((haar.MAX_ORDER, outcomes - 1))
-    subsets = Sums(total[:, 0], squares[:, 0], precision + untracked, untracked, untracked)
+    subsets = Sums(total[:, 1:], squares[:, 1:], precision + untracked, untracked, untracked)
     collisions = _collision_sums(probability_powers, weights, dim, outcomes)
     return Tally(num_qubits, dim, weights, powers[1:], groups.join(subsets), collisions)
 

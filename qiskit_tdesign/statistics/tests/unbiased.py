@@ -9,6 +9,9 @@ from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
+# Falling factorials of the orders 1 to 4, from the powers 1 to 4.
+_FALLING = np.array([[1, 0, 0, 0], [-1, 1, 0, 0], [2, -3, 1, 0], [-6, 11, -6, 1]])
+
 
 def parity_blocks(
     counts: Counts, transform: Callable[[Floats], Floats] = walsh_hadamard
@@ -25,17 +28,32 @@ def parity_blocks(
         yield block, sums[:, 1:], sums[:, :1]
 
 
+def z_polynomials(shots: Floats) -> Floats:
+    """Return the estimates of 1, z, …, z^4 as polynomials in even minus odd shots.
+
+    The shape is (shots, estimates, powers).
+    """
+    rows = np.zeros((MAX_ORDER + 1, MAX_ORDER + 1, len(shots)))
+    rows[0, 0] = 1
+    # The recurrence of the Krawtchouk polynomials.
+    for order in range(MAX_ORDER):
+        rows[order + 1, 1:] = rows[order, :-1]
+        rows[order + 1] = (rows[order + 1] - order * rows[order - 1]) / (shots - order)
+    return np.ascontiguousarray(np.moveaxis(rows, -1, 0))
+
+
+def plain_powers(values: Floats) -> Floats:
+    """Return the powers 0 to 4 of each row, as (rows, powers, 1 + columns), after a column of 0."""
+    powers = np.empty((MAX_ORDER + 1, len(values), 1 + values.shape[1]))
+    powers[0], powers[1, :, 1:], powers[:2, :, 0] = 1, values, 0
+    for order in range(1, MAX_ORDER):
+        np.multiply(powers[order], powers[1], out=powers[order + 1])
+    return powers.swapaxes(0, 1)
+
+
 def z_powers(excess: Floats, shots: Floats) -> Floats:
     """Return estimates of 1, z, …, z^4, stacked, from even minus odd shots."""
-    powers = np.empty((MAX_ORDER + 1, *excess.shape))
-    powers[0] = 1
-    np.divide(excess, shots, out=powers[1])
-    # The recurrence of the Krawtchouk polynomials.
-    for order in range(1, MAX_ORDER):
-        following = np.multiply(excess, powers[order], out=powers[order + 1])
-        following -= order * powers[order - 1] if order > 1 else 1
-        following *= 1 / (shots - order)
-    return powers
+    return (z_polynomials(shots[:, 0]) @ plain_powers(excess)).swapaxes(0, 1)[..., 1:]
 
 
 def z_squares(excess: Floats, shots: Floats) -> Floats:
@@ -48,15 +66,11 @@ def z_squares(excess: Floats, shots: Floats) -> Floats:
 
 def mean_probability_powers(table: Floats, shots: Floats) -> Floats:
     """Return estimates of 1, p, …, p^4, averaged over each circuit's outcomes."""
-    pairs = table * (table - 1)
-    further = table - 2
-    triples = pairs * further
-    further -= 1
-    falling = [
+    squares = np.square(table)
+    sums = (
         table.sum(axis=1),
-        pairs.sum(axis=1),
-        triples.sum(axis=1),
-        np.vecdot(triples, further),
-    ]
-    means = falling / np.cumprod(shots[:, 0] - np.arange(MAX_ORDER)[:, None], axis=0)
+        squares.sum(axis=1),
+        *(np.vecdot(squares, by) for by in (table, squares)),
+    )
+    means = _FALLING @ sums / np.cumprod(shots[:, 0] - np.arange(MAX_ORDER)[:, None], axis=0)
     return np.vstack([np.ones(len(table)), means / table.shape[1]])
