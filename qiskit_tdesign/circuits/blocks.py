@@ -137,6 +137,12 @@ class Block:
     def moved(self, places: dict[int, int], width: int) -> "Block":
         """Return these circuits on `width` qubits, with each active qubit q at `places[q]`."""
         body = empty_like(self.body, QuantumRegister(width, "q"), self.body.cregs)
+        measured = [places[qubit] for qubit in self.measured]
+        if len(places) == self.body.num_qubits and not (self.monitored or body.num_stretches):
+            order = [places[qubit] for qubit in range(len(places))]
+            body.compose(self.body, order, inplace=True, copy=False)
+            body.global_phase = 0
+            return self.with_body(body, measured)
         qubits = {self.body.qubits[old]: body.qubits[new] for old, new in places.items()}
         for each in self.body.data:
             # Only barriers and delays reach idle qubits.
@@ -145,7 +151,7 @@ class Block:
                     body.barrier(kept)
                 else:
                     body._append(each.replace(qubits=kept))
-        return self.with_body(body, [places[qubit] for qubit in self.measured])
+        return self.with_body(body, measured)
 
     def compact(self) -> "Block":
         """Return these circuits without their idle qubits."""

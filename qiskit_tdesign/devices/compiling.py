@@ -114,7 +114,8 @@ class Compiler:
                 return [each]
             return [hidden[int(each.label.removeprefix(_HIDDEN))].replace(qubits=each.qubits)]
 
-        body = rewrite(block.body, hide)
+        bare = not self._noisy and block.operations.isdisjoint({"id", *CHANNELS})
+        body = block.body if bare else rewrite(block.body, hide)
         check = GatesInBasis(target=target)
         check.run(circuit_to_dag(body, copy_operations=False))
         if check.property_set["all_gates_in_basis"]:

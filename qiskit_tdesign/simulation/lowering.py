@@ -246,13 +246,17 @@ def _prepared(shape: Shape, order: list[int], mixed: bool) -> Complexes | None:
 
 def _entries(members: Members, mixed: bool) -> Floats:
     """Return each circuit's `unitary` gates' forms, end to end."""
-    columns = [np.empty((len(members.matrices), 0), np.float32)]
-    for alike in zip(*members.matrices, strict=True):
-        forms = form_of(np.array(alike), mixed)
-        if mixed and not np.allclose(forms[:, 0], np.eye(1, forms.shape[1])):
-            raise InexpressibleError("A matrix that changes the trace")
-        columns.append(forms.reshape(len(alike), -1).astype(np.float32))
-    return np.hstack(columns).repeat(list(map(len, members.angles)), axis=0)
+    forms: dict[int, Floats] = {}
+    for size in 2, 4:
+        if places := [at for at, each in enumerate(members.matrices[0]) if len(each) == size]:
+            found = form_of(
+                np.array([[own[at] for own in members.matrices] for at in places]), mixed
+            )
+            if mixed and not np.allclose(found[..., 0, :], np.eye(1, size**2)):
+                raise InexpressibleError("A matrix that changes the trace")
+            forms |= zip(places, found.reshape(*found.shape[:2], -1), strict=True)
+    table = np.hstack([np.empty((len(members.matrices), 0)), *(forms[at] for at in sorted(forms))])
+    return table.astype(np.float32).repeat(list(map(len, members.angles)), axis=0)
 
 
 def _in_lanes(table: Any, dtype: Any) -> Any:

@@ -49,7 +49,10 @@ def form_of(gates: Complexes, mixed: bool) -> Floats:
     """Return the real form of gates, which lie along the last two axes."""
     if mixed:
         return transfer_of(gates)
-    return np.kron(gates.real, np.eye(2)) + np.kron(gates.imag, [[0, -1], [1, 0]])
+    form = np.empty((*gates.shape[:-2], 2 * gates.shape[-1], 2 * gates.shape[-1]))
+    form[..., ::2, ::2] = form[..., 1::2, 1::2] = gates.real
+    form[..., 1::2, ::2], form[..., ::2, 1::2] = gates.imag, -gates.imag
+    return form
 
 
 @cache
