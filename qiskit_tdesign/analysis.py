@@ -127,7 +127,7 @@ def _with_circuits(
     counts: Counts, circuits: Any, register: str | int | None, on_gpu: bool
 ) -> Counts:
     from qiskit_tdesign.circuits.workloads import as_workload  # These load Qiskit.
-    from qiskit_tdesign.runners.aer.entanglement import count_entangled
+    from qiskit_tdesign.runners.entanglement import count_entangled
     from qiskit_tdesign.runners.ideal import ideal_probabilities
 
     workload = as_workload(circuits, register=register)

@@ -180,8 +180,12 @@ def make_dataset(
     threads = check_threads(threads)
     recipe = Recipe(ensemble, num_circuits, shots, check_moments(moments), resolve_seed(seed))
     folder = None if path is None else _folder_path(path)
-    if seed is None and folder and (folder / MANIFEST).exists():
-        recipe = replace(recipe, seed=read_manifest(folder)[0].seed)
+    if folder and (folder / MANIFEST).exists():
+        recorded = read_manifest(folder)[0]
+        recipe = replace(recipe, seed=recorded.seed) if seed is None else recipe
+        # Another release's vectors serve as they are, as long as none need be added.
+        if Folder(folder, recorded).count_finished() >= num_vectors:
+            recipe = replace(recipe, engine_revision=recorded.engine_revision)
     with (
         open_executor(executor) as pool,
         progress("Making feature vectors", num_vectors) as advance,

@@ -61,7 +61,7 @@ class ChipNoise:
     def _relaxation(self, qubits: tuple[int, ...], seconds: float | None) -> Floats | None:
         if not seconds or not self._target.qubit_properties:
             return None
-        channel = np.eye(1)
+        channel: Floats = np.eye(1)
         for qubit in qubits:
             own = self._target.qubit_properties[qubit]
             t1 = own.t1 or math.inf

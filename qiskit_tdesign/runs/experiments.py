@@ -21,8 +21,8 @@ from qiskit_tdesign.devices.noise import check_noise_applies
 from qiskit_tdesign.devices.placement import place, used_pairs
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.options import RunOptions
-from qiskit_tdesign.runners.aer.entanglement import count_entangled
 from qiskit_tdesign.runners.base import Runner
+from qiskit_tdesign.runners.entanglement import count_entangled
 from qiskit_tdesign.runners.ideal import Noiseless, record_chances
 from qiskit_tdesign.runners.jobs import Job, Readout
 from qiskit_tdesign.runs.records import PlannedJob

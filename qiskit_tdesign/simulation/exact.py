@@ -41,7 +41,7 @@ def evolve(program: Program, stages: Sequence[int]) -> Iterator[Floats]:
     states = zero_states(program.batches, program.num_qubits)
     if program.start is not None:
         states[:] = np.stack([program.start.real, program.start.imag], axis=1)[..., None]
-    layout, monitoring = tuple(program.layout), tuple(program.monitoring)
+    layout, monitoring = program.layout, program.monitoring
     for span in pairwise([0, *stages]):
         from_zero = program.start is None and not span[0]
         apply_stages(states, program.gates, layout, span, monitoring, from_zero)
@@ -52,7 +52,7 @@ def _from_paulis(
     program: Program, channels: Channels, readings: Sequence[Reading]
 ) -> Iterator[Floats]:
     paulis = aligned_floats(program.batches, 4**program.num_qubits, LANES)
-    layout, monitoring = tuple(program.layout), tuple(program.monitoring)
+    layout, monitoring = program.layout, program.monitoring
     noise, start = (channels.transfers, channels.which), 0
     for reading in readings:
         apply_noisy_stages(

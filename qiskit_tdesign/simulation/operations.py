@@ -84,8 +84,10 @@ def any_matrix(size: int) -> Operation:
 
 def table_of(operations: Sequence[Operation]) -> Kinds:
     """Return operations on pairs as the kernel's table."""
-    spans, terms, weights, waves = [], [np.empty((0, 3), int)], [np.empty(0)], []
-    start = 0
+    terms: list[Ints] = [np.empty((0, 3), int)]
+    weights: list[Floats] = [np.empty(0)]
+    waves: list[list[int]] = []
+    spans, start = [], 0
     for matrices, own in operations:
         factors, rows, columns = places = np.nonzero(np.abs(matrices) > _ROUNDING)
         entries = len(matrices) - 1 - 2 * len(own)

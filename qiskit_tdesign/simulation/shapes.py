@@ -16,7 +16,7 @@ from qiskit_tdesign.circuits.blocks import CHANNELS, Block
 from qiskit_tdesign.errors import InexpressibleError
 
 # An operation's name, its qubits, and whatever else all circuits of a shape must agree on.
-Instruction = tuple[str, tuple[int, ...], Hashable]
+Instruction = tuple[str, tuple[int, ...], Any]
 
 
 class Shape(NamedTuple):
@@ -76,7 +76,7 @@ def by_shape(blocks: Sequence[Block]) -> dict[Shape, Members]:
     return found
 
 
-def _detail(each: CircuitInstruction, block: Block, channels: dict[Hashable, bytes]) -> Hashable:
+def _detail(each: CircuitInstruction, block: Block, channels: dict[Hashable, bytes]) -> Any:
     if each.name == "reset":
         return None
     if each.name == "measure":

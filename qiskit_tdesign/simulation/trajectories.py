@@ -42,7 +42,7 @@ def trajectory_counts(
     unravelled = [channels.unravelled(row) for row in range(len(chunk))]
     chances = np.array([each.chances for each in unravelled])[:, which]
     keys, first_risks = _draw_first_risks(chunk, reading.stages, shots, chances)
-    counts = np.zeros((len(chunk), chunk.width), np.int32)
+    counts: Ints = np.zeros((len(chunk), chunk.width), np.int32)
     if first_risks[:, -1].any():
         usual = _without_errors(program, channels, [each.operators for each in unravelled])
         (rows,) = probabilities(usual, [reading])

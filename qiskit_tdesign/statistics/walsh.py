@@ -62,7 +62,8 @@ class SubsetSums:
     def __call__(self, values: Floats) -> Floats:
         """Sum along the last axis, which runs over all subsets."""
         parts = values.reshape(-1, len(self._patterns)) @ self._patterns
-        return (parts.reshape(-1, len(self._uses)) @ self._uses).reshape(*values.shape[:-1], -1)
+        sums: Floats = parts.reshape(-1, len(self._uses)) @ self._uses
+        return sums.reshape(*values.shape[:-1], -1)
 
 
 def products_over_subsets(by_qubit: Floats) -> Floats:

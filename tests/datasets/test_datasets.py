@@ -181,6 +181,17 @@ def test_another_revision_of_the_engine_neither_resumes_nor_computes(tmp_path):
         compute_vectors(old, range(1))
 
 
+def test_a_noisy_dataset_of_the_first_revision_opens_but_does_not_grow(tmp_path, monkeypatch):
+    noisy = {"ensemble": NoisyLRC(3, 2, 0.1)}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("qiskit_tdesign.simulation.engine._REVISIONS", {})
+        features = make(tmp_path, 2, **noisy).features()
+    assert np.array_equal(make(tmp_path, 2, **noisy).features(), features)
+    with pytest.raises(TDesignError, match="engine_revision 1 there, 2 here"):
+        make(tmp_path, 3, **noisy)
+    assert np.array_equal(load_dataset(tmp_path).features(), features)
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [

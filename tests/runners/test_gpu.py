@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from qiskit_aer import AerSimulator
 
-from qiskit_tdesign import LRC, TDesignError
+from qiskit_tdesign import LRC, TDesignError, analyze, survey, sweep, verify_design
 from qiskit_tdesign.runners.aer import exact as aer
 from qiskit_tdesign.runners.aer import gpu
-from tests.support import assert_drawn_from, noisy_aer, run, statevector_output
+from tests.support import assert_drawn_from, line_chip, noisy_aer, run, statevector_output
 
 HAS_GPU = not gpu.gpu_fault()
 SAMPLE = LRC(5, 4).sample(4, seed=1)
@@ -74,6 +74,45 @@ def test_a_gpu_that_stays_wrong_is_refused(pretend_gpu, sample):
         run(noisy_aer(["cz"], 0.001, device="GPU"), sample, shots=350)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: verify_design(line_chip(5), SAMPLE, device="gpu"),
+        lambda: survey(line_chip(5), SAMPLE.ensemble, num_circuits=4, device="GPU").reports[0],
+    ],
+)
+def test_the_option_sends_a_fake_chip_and_its_noiseless_output_to_the_gpu(pretend_gpu, call):
+    asked = pretend_gpu(lambda options: False)
+    assert call().metadata["simulated_by"] == ["aer-gpu"]
+    assert {each["method"] for each in asked} == {"density_matrix", "statevector"}
+
+
+def test_the_option_sends_a_sweep_without_a_backend_to_the_gpu(pretend_gpu, command):
+    pretend_gpu(lambda options: False)
+    swept = sweep(LRC(3, 1), "depth", [2], num_circuits=4, device="gpu")
+    assert swept.at(2).metadata["simulated_by"] == ["aer-gpu"]
+    options = "--ensemble lrc --qubits 3 --depth 2 --circuits 4 --device gpu --json"
+    assert "aer-gpu" in command("verify", "--backend", "fake_manila", *options.split()).out
+
+
+def test_noiseless_outputs_on_a_gpu_are_checked_too(pretend_gpu):
+    counts = np.asarray(run(AerSimulator(), SAMPLE))
+    asked = pretend_gpu(lambda options: False)
+    found = analyze(counts, circuits=SAMPLE, device="gpu").counts.ideal
+    assert asked
+    np.testing.assert_allclose(found, statevector_output(SAMPLE), atol=1e-6)
+    pretend_gpu(lambda options: True)
+    with pytest.raises(TDesignError, match="disagree with the CPU"):
+        analyze(counts, circuits=SAMPLE, device="gpu")
+
+
+@pytest.mark.parametrize(("device", "cause"), [("gpu", "no card"), ("ibm_fez", "is the backend")])
+def test_a_device_that_cannot_be_used_is_refused_before_anything_runs(monkeypatch, device, cause):
+    monkeypatch.setattr(gpu, "gpu_fault", lambda: "There is no card.")
+    with pytest.raises(TDesignError, match=cause):
+        verify_design(line_chip(5), SAMPLE, device=device)
+
+
 def test_counts_of_one_law_agree():
     rng = np.random.default_rng(1)
     for size in (4, 256, 16_384):
@@ -86,3 +125,10 @@ def test_counts_of_one_law_agree():
 def test_a_real_gpu_gives_the_circuits_counts(error):
     backend = noisy_aer(["cz"] if error else (), error, device="GPU")
     assert_drawn_from(run(backend, SAMPLE), statevector_output(SAMPLE))
+
+
+@pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+def test_a_real_gpu_gives_a_fake_chip_the_engines_law():
+    cpu, card = (run(line_chip(5), SAMPLE, device=device) for device in ("cpu", "gpu"))
+    assert gpu.agree(np.asarray(cpu), np.asarray(card))
+    np.testing.assert_allclose(card.ideal, cpu.ideal, atol=1e-5)

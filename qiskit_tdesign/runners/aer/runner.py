@@ -34,7 +34,7 @@ class AerRunner(Runner):
         backend, known = given.backend, AerSimulator._default_options()
         chip, card = is_fake_chip(backend), {"device": "GPU"} if given.gpu else {}
         chosen = (chosen_options(backend) | dict(given.run_options) | card).items()
-        self._options = {
+        self._options: gpu.Options = {
             name: value for name, value in chosen if value is not None and name in known
         }
         gpu.check_available(self._options.get("device", "CPU"))

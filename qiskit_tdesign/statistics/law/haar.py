@@ -64,7 +64,7 @@ def reliability(dim: int, shots: ArrayLike) -> Floats:
     """
     taken = np.arange(MAX_ORDER)[:, None]
     shots = np.atleast_1d(np.asarray(shots, dtype=float))
-    shares = (shots - taken) / (shots + float(dim) + taken)
+    shares: Floats = (shots - taken) / (shots + float(dim) + taken)
     for order in range(1, MAX_ORDER):  # NumPy's cumprod is slow along a short axis.
         shares[order] *= shares[order - 1]
     return shares

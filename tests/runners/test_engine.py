@@ -1,0 +1,122 @@
+"""Fake chips and circuits without a backend run on the engine, and all else on Aer."""
+
+import numba
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import efficient_su2
+from qiskit.primitives import BackendSamplerV2
+from qiskit.quantum_info import random_unitary
+from qiskit_aer import AerSimulator
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+
+from qiskit_tdesign import LRC, MonitoredLRC, RandomClifford, collect, sweep
+from qiskit_tdesign.runners import engine
+from qiskit_tdesign.runners.base import Given
+from tests.simulation.chips import on_aer
+from tests.support import (
+    assert_drawn_from,
+    experiment,
+    line_chip,
+    noisy_aer,
+    run,
+    statevector_output,
+)
+
+SAMPLE = LRC(3, 4).sample(11, seed=1)
+
+
+def with_option(**options):
+    chip = FakeManilaV2()
+    chip.set_options(**options)
+    return chip
+
+
+def wide_gate():
+    circuit = QuantumCircuit(3)
+    circuit.unitary(random_unitary(8, seed=1), range(3))
+    return circuit
+
+
+@pytest.mark.parametrize(
+    ("backend", "simulator"),
+    [
+        (FakeManilaV2, "engine"),
+        (line_chip, "engine"),
+        (lambda: with_option(seed_simulator=3), "engine"),
+        (lambda: with_option(method="density_matrix"), "aer"),
+        (lambda: with_option(noise_model=noisy_aer(["cx"], 0.1).options.noise_model), "aer"),
+        (AerSimulator, "aer"),
+        (lambda: AerSimulator.from_backend(line_chip(3)), "aer"),
+        (lambda: BackendSamplerV2(backend=line_chip(3)), "aer"),
+    ],
+)
+def test_the_metadata_says_what_ran(backend, simulator):
+    assert run(backend(), SAMPLE).metadata["simulated_by"] == [simulator]
+
+
+@pytest.mark.parametrize("sample", [SAMPLE, RandomClifford(3).sample(5, seed=1)], ids=str)
+def test_a_fake_chips_counts_have_the_law_that_aer_gives_them(sample):
+    chip = FakeManilaV2()
+    blocks = experiment(chip, sample).job(None, range(len(sample))).blocks
+    counts = run(chip, sample, shots=100_000)
+    assert_drawn_from(counts, np.vstack([on_aer(block, chip) for block in blocks]))
+    np.testing.assert_allclose(counts.ideal, statevector_output(sample), atol=1e-5)
+    assert "noiseless" not in counts.metadata
+
+
+@pytest.mark.parametrize("sample", [SAMPLE, MonitoredLRC(3, 4, 0.5).sample(9, seed=1)], ids=str)
+def test_both_masks_of_a_circuit_follow_one_record_and_are_undone(sample):
+    counts = run(Given(), sample, shots=5001, symmetrize_readout=True)
+    assert (counts.shots == 5001).all()
+    assert_drawn_from(counts, counts.ideal)
+
+
+def test_a_monitored_circuit_on_a_chip_keeps_the_ideal_of_its_record():
+    sample = MonitoredLRC(3, 4, 0.5).sample(9, seed=1)
+    chip = line_chip(3, control_flow=True)
+    for name in "cz", "sx", "x", "measure":
+        for properties in chip.target[name].values():
+            properties.error, properties.duration = 1e-8, 0
+    counts = run(chip, sample, shots=5000)
+    assert counts.metadata["simulated_by"] == ["engine"]
+    assert_drawn_from(counts, counts.ideal)
+
+
+def test_a_list_that_is_partly_beyond_the_engine_says_both(monkeypatch):
+    monkeypatch.setattr(engine.EngineRunner, "circuits_at_once", lambda self, job: 11)
+    circuits = [*SAMPLE, wide_gate()]
+    counts = run(Given(), circuits)
+    assert counts.metadata["simulated_by"] == ["engine", "aer"]
+    assert_drawn_from(counts, statevector_output(circuits))
+
+
+@pytest.mark.parametrize(("width", "shots"), [(6, 1000), (12, 40)], ids=["paulis", "trajectories"])
+def test_a_seed_gives_the_same_counts_on_any_number_of_cores(monkeypatch, width, shots):
+    chip, sample, found = line_chip(width), LRC(width, 3).sample(40, seed=1), []
+    for threads in 1, 3:
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        found.append(run(chip, sample, shots=shots))
+    assert found[0] == found[1]
+
+
+def test_a_sweep_of_an_ansatz_needs_no_backend_and_can_be_kept(tmp_path):
+    def ansatz(reps):
+        circuit = efficient_su2(3, reps=reps)
+        return circuit, np.random.default_rng(reps).uniform(0, 7, (20, circuit.num_parameters))
+
+    swept = sweep(ansatz, "reps", [1, 3], seed=1, run_dir=tmp_path / "kept")
+    for reps, report in zip(swept.values, swept.reports, strict=True):
+        circuit, values = ansatz(reps)
+        assert_drawn_from(report.counts, statevector_output(map(circuit.assign_parameters, values)))
+        assert (report.metadata["backend"], report.metadata["simulated_by"]) == (
+            "engine",
+            ["engine"],
+        )
+    assert collect(tmp_path / "kept") == swept
+
+
+def test_a_large_sweep_is_analysed_in_threads_to_the_same_end(monkeypatch):
+    alone = sweep(LRC(5, 1), "depth", [2, 6, 20], num_circuits=100, seed=1)
+    monkeypatch.setattr("qiskit_tdesign.conclusions._CELLS_FOR_THREADS", 1)
+    assert sweep(LRC(5, 1), "depth", [2, 6, 20], num_circuits=100, seed=1) == alone
