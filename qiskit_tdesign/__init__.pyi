@@ -11,6 +11,7 @@ from .datasets.dataset import load_dataset as load_dataset
 from .datasets.dataset import make_dataset as make_dataset
 from .ensembles.descriptions import LRC as LRC
 from .ensembles.descriptions import RDC as RDC
+from .ensembles.descriptions import Brickwork as Brickwork
 from .ensembles.descriptions import Ensemble as Ensemble
 from .ensembles.descriptions import Haar as Haar
 from .ensembles.descriptions import MonitoredLRC as MonitoredLRC
@@ -29,6 +30,7 @@ from .results.report.figures import plot_z_histogram as plot_z_histogram
 from .results.report.result import Report as Report
 from .results.survey.result import Survey as Survey
 from .results.sweep.result import Sweep as Sweep
+from .simulation.moments import second_moments as second_moments
 from .simulation.simulate import simulate as simulate
 from .simulation.simulate import simulate_depths as simulate_depths
 from .statistics.diagnosis.findings import Blame as Blame

@@ -159,7 +159,7 @@ def make_dataset(
     A `RandomClifford`'s preparation is drawn afresh for each vector. The counts are never kept.
 
     Args:
-        ensemble: Any of the six ensembles.
+        ensemble: Any of the package's ensembles.
         num_vectors: How many vectors to make. More vectors extend a seed's dataset.
         num_circuits: Circuits behind each vector.
         shots: Shots of each circuit.

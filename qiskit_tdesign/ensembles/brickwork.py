@@ -1,11 +1,12 @@
-"""Circuits of Haar-random two-qubit gates: plain, noisy and monitored LRCs.
+"""Circuits in layers of two-qubit gates: brickworks, and plain, noisy and monitored LRCs.
 
-A gate is drawn in its KAK form: Haar-random one-qubit gates around a core of three CZs, whose
-three angles follow the law that the Haar measure gives them. A product of independent Haar-random
-one-qubit gates is again one, so a single `u` serves between two cores.
+A Haar-random gate is drawn in its KAK form: Haar-random one-qubit gates around a core of three CZs,
+whose three angles follow the law that the Haar measure gives them. A product of independent
+Haar-random one-qubit gates is again one, so a single `u` serves between two cores.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -14,34 +15,52 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import Instruction
 
 from qiskit_tdesign.arrays import Bools, Floats
+from qiskit_tdesign.ensembles.gates import HAAR, SINGLE_ANGLES, SINGLES, SQRT, FixedGate, Gate
+from qiskit_tdesign.ensembles.graphs import Layers
 
 RECORD_REGISTER = "record"
 
-Layers = Sequence[Sequence[tuple[int, int]]]
-# What to apply ("u", "core", "measure" or "layer_end"), and to which qubits.
-_Step = tuple[str, tuple[int, ...]]
+# What to apply, and to which qubits: a kind of one-qubit gate, "core", a two-qubit gate that is not
+# random, "measure" or "layer_end".
+_Step = tuple[Gate, tuple[int, ...]]
 
 _PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 
 class BrickworkPattern:
-    """The gates of an LRC, with the measurements of one monitored circuit if there are any."""
+    """Such circuits' gates, with the measurements of one monitored circuit if there are any."""
 
     def __init__(
-        self, n: int, layers: Layers, noise: float = 0, measured: Bools | None = None
+        self,
+        n: int,
+        layers: Layers,
+        gates: Sequence[Gate],
+        single: str | None,
+        noise: float,
+        measured: Bools | None,
     ) -> None:
-        self._n, self._noise = n, noise
-        self._steps = list(_steps(layers, measured))
-        kinds = np.array([kind for kind, _ in self._steps])
-        self._is_core = kinds[(kinds == "u") | (kinds == "core")] == "core"
-        self._num_measurements = int((kinds == "measure").sum())
-        self.num_angles = 3 * len(self._is_core)
+        self._n, self._single, self._noise = n, single, noise
+        self._steps = list(_steps(n, layers, gates, single, measured))
+        random = [(kind, at[0]) for kind, at in self._steps if kind in ("core", *SINGLES)]
+        self._kinds, self._qubits = map(np.array, zip(*random, strict=True))
+        self._num_measurements = sum(kind == "measure" for kind, _ in self._steps)
+        self.num_angles = 3 * len(random)
 
     def draw(self, rng: np.random.Generator, num_circuits: int) -> Floats:
         """Return one row of angles for each circuit."""
-        angles = np.empty((num_circuits, len(self._is_core), 3))
-        for slots, law in ((self._is_core, _core_angles), (~self._is_core, _euler_angles)):
-            angles[:, slots] = law(rng, num_circuits * slots.sum()).reshape(num_circuits, -1, 3)
+        angles = np.empty((num_circuits, len(self._kinds), 3))
+        for kind, law in (("core", _core_angles), (HAAR, _euler_angles)):
+            slots = self._kinds == kind
+            angles[:, slots] = law(rng, num_circuits * slots.sum()).reshape(
+                num_circuits, slots.sum(), 3
+            )
+        if (table := SINGLE_ANGLES.get(self._single or HAAR)) is not None:
+            for qubit in range(self._n):
+                slots = (self._kinds == self._single) & (self._qubits == qubit)
+                # Each is the one before, moved on through the table.
+                moves = rng.integers(self._single == SQRT, len(table), (num_circuits, slots.sum()))
+                start = rng.integers(len(table), size=(num_circuits, 1))
+                angles[:, slots] = table[(start + moves.cumsum(axis=1)) % len(table)]
         return angles.reshape(num_circuits, -1)
 
     def build(self, angles: Iterable[Any]) -> QuantumCircuit:
@@ -51,33 +70,59 @@ class BrickworkPattern:
         if record:
             circuit.add_register(record)
         noise = _depolarising(self._noise) if self._noise else None
-        remaining, bits = iter(angles), iter(record)
+        remaining, bits, built = iter(angles), iter(record), cache(FixedGate.build)
         for kind, qubits in self._steps:
-            if kind == "u":
+            if isinstance(kind, FixedGate):
+                circuit.append(built(kind), qubits, copy=False)
+            elif kind in SINGLES:
                 circuit.u(*islice(remaining, 3), *qubits)
             elif kind == "core":
                 _append_core(circuit, *qubits, *islice(remaining, 3))
+            elif kind == "iswap" and self._single != SQRT:
+                _append_bare_iswap(circuit, *qubits)
             elif kind == "measure":
                 circuit.measure(*qubits, next(bits))
-            else:
+            elif kind == "layer_end":
                 _end_layer(circuit, noise)
+            else:
+                getattr(circuit, kind)(*qubits)
         return circuit
 
 
-def _steps(layers: Layers, measured: Bools | None) -> Iterator[_Step]:
-    # Depolarising noise commutes with `u`, so only a measurement makes a qubit need another.
-    randomised: set[int] = set()
-    for layer, pairs in enumerate(layers):
+def _steps(
+    n: int, layers: Layers, gates: Sequence[Gate], single: str | None, measured: Bools | None
+) -> Iterator[_Step]:
+    # A Haar-random gate absorbs any other, and a Clifford another Clifford. Depolarising noise
+    # commutes with them, so only a two-qubit gate or a measurement makes a qubit need a new one.
+    latest: dict[int, str] = {}
+
+    def randomise(qubits: Iterable[int], kind: str | None) -> Iterator[_Step]:
+        for qubit in qubits:
+            if kind is not None and (kind == SQRT or latest.get(qubit) not in (HAAR, kind)):
+                latest[qubit] = kind
+                yield kind, (qubit,)
+
+    yield from randomise(range(n), single)
+    for layer, (pairs, gate) in enumerate(zip(layers, gates, strict=True)):
+        around = HAAR if gate == HAAR else None
         for pair in pairs:
-            yield from (("u", (qubit,)) for qubit in pair if qubit not in randomised)
-            yield "core", pair
-            yield from (("u", (qubit,)) for qubit in pair)
-            randomised.update(pair)
+            yield from randomise(pair, around)
+            yield "core" if around else gate, pair
+            latest.update(dict.fromkeys(pair, ""))
+            yield from randomise(pair, around)
+        yield from randomise(range(n), single)
         yield "layer_end", ()
         if measured is not None and layer < len(measured):
             for qubit in np.flatnonzero(measured[layer]).tolist():
                 yield "measure", (qubit,)
-                randomised.discard(qubit)
+                latest[qubit] = ""
+
+
+def _append_bare_iswap(circuit: QuantumCircuit, *pair: int) -> None:
+    # An iSWAP but for one-qubit Cliffords, which the random gates on either side absorb.
+    circuit.cz(*pair)
+    circuit.sx(pair)
+    circuit.cz(*pair)
 
 
 def _append_core(circuit: QuantumCircuit, low: int, high: int, *angles: Any) -> None:

@@ -1,23 +1,34 @@
-"""The six ensembles as small frozen values. Circuits and the engine both read these.
+"""The ensembles as small frozen values. Circuits and the engine both read these.
 
 Each imports its circuits only when asked for them, since that loads Qiskit.
 """
 
-from dataclasses import asdict, dataclass
-from itertools import combinations
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+import json
+from dataclasses import KW_ONLY, asdict, dataclass
+from itertools import combinations, cycle, islice
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
-from qiskit_tdesign.checks import check_table_size, check_width, real_number, whole_number
+from qiskit_tdesign.checks import (
+    MAX_QUBITS,
+    MIN_QUBITS,
+    check_table_size,
+    check_width,
+    real_number,
+    whole_number,
+)
+from qiskit_tdesign.ensembles.gates import HAAR, SINGLES, Gate, checked_gate
+from qiskit_tdesign.ensembles.graphs import Layers, chain_layers, checked_layers
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.seeding import Seed, resolve_seed
 
 if TYPE_CHECKING:
+    from qiskit_tdesign.arrays import Bools
     from qiskit_tdesign.ensembles.sample import Sample
     from qiskit_tdesign.ensembles.sources import Pattern, Source
 
-Pair = tuple[int, int]
-
 MAX_DEPTH = 10_000
+# For their second moments. Circuits and counts stop where the analysis does.
+MAX_LAYERED_QUBITS = 24
 MAX_ANGLES_PER_CIRCUIT = 2**20
 
 
@@ -26,12 +37,14 @@ class Ensemble:
     """A distribution over circuits on `n` qubits, which start in |0…0⟩."""
 
     name: ClassVar[str]
+    widest: ClassVar[int] = MAX_QUBITS
 
     n: int
 
     def __post_init__(self) -> None:
         self._keep(n=whole_number("The number of qubits", self.n, 0))
-        check_width(self.n)
+        if not MIN_QUBITS <= self.n <= self.widest:
+            check_width(self.n)
 
     @property
     def num_qubits(self) -> int:
@@ -49,7 +62,7 @@ class Ensemble:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the name and fields as plain JSON values."""
-        return {"name": self.name, **asdict(self)}
+        return dict(json.loads(json.dumps({"name": self.name, **asdict(self)})))
 
     @staticmethod
     def from_dict(record: dict[str, Any]) -> "Ensemble":
@@ -93,8 +106,10 @@ class Haar(Ensemble):
 
 
 @dataclass(frozen=True)
-class Brickwork(Ensemble):
-    """Layers of Haar-random two-qubit gates on an open chain."""
+class Layered(Ensemble):
+    """Layers of two-qubit gates: Haar-random ones on an open chain, unless a subclass differs."""
+
+    widest = MAX_LAYERED_QUBITS
 
     depth: int
 
@@ -103,32 +118,92 @@ class Brickwork(Ensemble):
         self._keep(depth=whole_number("depth", self.depth, 1, MAX_DEPTH))
 
     @property
-    def layers(self) -> tuple[tuple[Pair, ...], ...]:
-        """The pairs of each layer: (0, 1), (2, 3)…, then (1, 2), (3, 4)…, in turn."""
-        return tuple(
-            tuple((qubit, qubit + 1) for qubit in range(layer % 2, self.n - 1, 2))
-            for layer in range(self.depth)
-        )
+    def layers(self) -> Layers:
+        """The pairs of each layer."""
+        return tuple(islice(cycle(self.cycle), self.depth))
 
     @property
-    def _noise(self) -> float:
+    def cycle(self) -> Layers:
+        """The layers that take turns: on a chain (0, 1), (2, 3)…, and then (1, 2), (3, 4) and so on."""
+        return chain_layers(self.n)
+
+    @property
+    def gates(self) -> tuple[Gate, ...]:
+        """The gate of each layer."""
+        return (HAAR,) * self.depth
+
+    @property
+    def singles(self) -> str | None:
+        """The kind of one-qubit gates before, between and after the layers, if there are any."""
+        return None
+
+    @property
+    def noise(self) -> float:
+        """The chance that a qubit is replaced by I/2 after each layer."""
         return 0
 
-    def _pattern(self) -> "Pattern":
+    def _pattern(self, measured: "Bools | None" = None) -> "Pattern":
         from qiskit_tdesign.ensembles.brickwork import BrickworkPattern
 
-        return BrickworkPattern(self.n, self.layers, self._noise)
+        return BrickworkPattern(self.n, self.layers, self.gates, self.singles, self.noise, measured)
 
 
 @dataclass(frozen=True)
-class LRC(Brickwork):
+class LRC(Layered):
     """Local random circuits of `depth` layers."""
 
     name = "lrc"
 
 
 @dataclass(frozen=True)
-class _DisturbedBrickwork(Brickwork):
+class Brickwork(Layered):
+    """Layers of one two-qubit gate between random one-qubit gates, which also come first and last.
+
+    Attributes:
+        gate: "iswap", "cz", "haar" or a Qiskit gate. The layers go through a list of them in turn.
+        edges: A connected graph as pairs of qubits, which is coloured into layers, or those layers
+            in their order. By default an LRC's chain and layers.
+        single: "haar", "clifford" or "sqrt": √X, √Y and √W, never the same twice running.
+    """
+
+    name = "brickwork"
+
+    gate: Any = "iswap"
+    _: KW_ONLY
+    edges: Any = None
+    single: Literal["haar", "clifford", "sqrt"] = "haar"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.single not in SINGLES:
+            raise TDesignError(f'single must be "haar", "clifford" or "sqrt", not {self.single!r}.')
+        several = isinstance(self.gate, list | tuple) and self.gate
+        gates = tuple(map(checked_gate, self.gate if several else [self.gate]))
+        layers = None if self.edges is None else checked_layers(self.edges, self.n)
+        self._keep(
+            gate=gates if len(set(gates)) > 1 else gates[0],
+            edges=None if layers == chain_layers(self.n) else layers,
+        )
+
+    @property
+    def cycle(self) -> Layers:
+        """The layers that take turns."""
+        return cast(Layers, self.edges or chain_layers(self.n))
+
+    @property
+    def gates(self) -> tuple[Gate, ...]:
+        """The gate of each layer."""
+        gates = self.gate if isinstance(self.gate, tuple) else [self.gate]
+        return tuple(islice(cycle(gates), self.depth))
+
+    @property
+    def singles(self) -> str:
+        """The kind of one-qubit gates."""
+        return self.single
+
+
+@dataclass(frozen=True)
+class _Disturbed(Layered):
     p: float
 
     def __post_init__(self) -> None:
@@ -137,18 +212,19 @@ class _DisturbedBrickwork(Brickwork):
 
 
 @dataclass(frozen=True)
-class NoisyLRC(_DisturbedBrickwork):
+class NoisyLRC(_Disturbed):
     """An LRC in which every qubit, after every layer, is replaced by I/2 with probability `p`."""
 
     name = "noisy_lrc"
 
     @property
-    def _noise(self) -> float:
+    def noise(self) -> float:
+        """The chance that a qubit is replaced by I/2 after each layer."""
         return self.p
 
 
 @dataclass(frozen=True)
-class MonitoredLRC(_DisturbedBrickwork):
+class MonitoredLRC(_Disturbed):
     """An LRC in which each qubit is measured with probability `p` between layers.
 
     No measurement follows the last layer but the final one. All shots of one circuit share one
@@ -160,7 +236,7 @@ class MonitoredLRC(_DisturbedBrickwork):
     def _source(self, seed: int) -> "Source":
         from qiskit_tdesign.ensembles.sources import MonitoredSource
 
-        return MonitoredSource(seed, self.n, self.layers, self.p)
+        return MonitoredSource(seed, (self.depth - 1, self.n), self.p, self._pattern)
 
 
 @dataclass(frozen=True)
@@ -231,5 +307,5 @@ class RDC(Ensemble):
 
 
 ENSEMBLES: dict[str, type[Ensemble]] = {
-    kind.name: kind for kind in (Haar, RandomClifford, LRC, RDC, NoisyLRC, MonitoredLRC)
+    kind.name: kind for kind in (Haar, RandomClifford, LRC, Brickwork, RDC, NoisyLRC, MonitoredLRC)
 }

@@ -101,4 +101,6 @@ class Sample(Sequence[QuantumCircuit], Generic[Described]):
 
     @property
     def _label(self) -> str:
-        return "_".join(map(str, [*self.ensemble.to_dict().values(), f"seed{self.seed}"]))
+        fields = self.ensemble.to_dict().values()
+        plain = (each for each in fields if not isinstance(each, list | dict))
+        return "_".join(map(str, [*plain, f"seed{self.seed}"]))

@@ -1,7 +1,7 @@
 """Circuit number i of an ensemble at a seed, however it is reached."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -10,8 +10,7 @@ import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import ParameterVector
 
-from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.ensembles.brickwork import BrickworkPattern, Layers
+from qiskit_tdesign.arrays import Bools, Floats
 from qiskit_tdesign.ensembles.cliffords import clifford_circuit
 from qiskit_tdesign.seeding import stream
 
@@ -104,15 +103,14 @@ class CliffordSource(Source):
 class MonitoredSource(Source):
     """LRCs that each have their own mid-circuit measurements."""
 
-    n: int
-    layers: Layers
+    places: tuple[int, int]  # The gaps between layers, and the qubits.
     p: float
+    pattern: Callable[[Bools], Pattern]
 
     def circuit(self, index: int) -> QuantumCircuit:
         """Return a new measured circuit."""
         rng = self._rng("circuit monitored", index)
-        measured = rng.random((len(self.layers) - 1, self.n)) < self.p
-        return _measured(_one_of(BrickworkPattern(self.n, self.layers, measured=measured), rng))
+        return _measured(_one_of(self.pattern(rng.random(self.places) < self.p), rng))
 
 
 def _one_of(pattern: Pattern, rng: np.random.Generator) -> QuantumCircuit:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_tdesign.checks import check_shots, whole_number
+from qiskit_tdesign.checks import check_shots, check_width, whole_number
 from qiskit_tdesign.ensembles.descriptions import (
     ENSEMBLES,
     MAX_DEPTH,
     RDC,
-    Brickwork,
     Ensemble,
     Haar,
+    Layered,
     NoisyLRC,
     RandomClifford,
 )
@@ -54,6 +54,7 @@ def check_job(ensemble: Ensemble, shots: int) -> int:
             f"The engine simulates ensembles, such as LRC(7, depth=20), not "
             f"{type(ensemble).__name__} objects. Run circuits with verify_design."
         )
+    check_width(ensemble.n)
     shots = check_shots(shots)
     if isinstance(ensemble, NoisyLRC):
         check_noisy_shots(ensemble, shots)
@@ -62,7 +63,7 @@ def check_job(ensemble: Ensemble, shots: int) -> int:
 
 def _depth_field(ensemble: Ensemble) -> str | None:
     """Return the name of the field that says how deep the circuits are, if there is one."""
-    if isinstance(ensemble, Brickwork):
+    if isinstance(ensemble, Layered):
         return "depth"
     return "iterations" if isinstance(ensemble, RDC) else None
 
@@ -112,7 +113,7 @@ def _state_cells(ensemble: Ensemble) -> int:
 
 
 def _cells_per_circuit(ensemble: Ensemble) -> int:
-    gates = 16 * ensemble.n * ensemble.depth if isinstance(ensemble, Brickwork) else 0
+    gates = 16 * ensemble.n * ensemble.depth if isinstance(ensemble, Layered) else 0
     return max(_state_cells(ensemble), 32) + gates
 
 

@@ -40,7 +40,7 @@ def simulate(
     but a seed does not pick the same circuits in both.
 
     Args:
-        ensemble: Any of the six ensembles.
+        ensemble: Any of the package's ensembles.
         num_circuits: How many circuits to draw. More circuits extend a seed's sample.
         shots: Shots of each circuit.
         seed: Fixes the counts, whatever `threads` and `ideal` are.

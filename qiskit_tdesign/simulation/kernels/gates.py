@@ -6,6 +6,7 @@ from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.simulation.kernels.jit import inline, kernel, routine
 from qiskit_tdesign.simulation.kernels.lanes import (
     LANES,
+    Vector,
     fma,
     halves,
     join,
@@ -35,15 +36,31 @@ GATE_SHAPE = (4, 4, 2, LANES)
 
 
 @kernel
-def draw_gates(key: Ints, first_batch: int, gates: Floats) -> None:
-    """Fill `gates`, of shape (batches, gates, *GATE_SHAPE), with Haar-random ones."""
+def draw_gates(key: Ints, first_batch: int, which: Ints, fixed: Floats, gates: Floats) -> None:
+    """Fill `gates`, (batches, steps, *GATE_SHAPE): `which` of `fixed`, or Haar-random where −1."""
     stream = np.empty(STREAM_SHAPE, np.int32)
     phases = np.empty((10, 2, LANES), np.float32)
     weights = np.empty((9, LANES), np.float32)
     for batch in range(len(gates)):
         start_stream(stream, key, first_batch + batch)
         for index in range(gates.shape[1]):
-            _draw_gate(stream, phases, weights, gates[batch, index])
+            if which[index] < 0:
+                _draw_gate(stream, phases, weights, gates[batch, index])
+            else:
+                spread(fixed[which[index]], gates[batch, index])
+
+
+@inline
+def part_of(matrix: Floats, index: int) -> Vector:
+    """Return in every lane one of the 32 numbers of a matrix of shape (4, 4, 2)."""
+    return splat(matrix[index >> 3, index >> 1 & 3, index & 1], np.float32)
+
+
+@routine
+def spread(matrix: Floats, gate: Floats) -> None:
+    """Set every lane of `gate` to such a matrix."""
+    for index in range(32):
+        store(gate, index, part_of(matrix, index))
 
 
 @routine

@@ -13,9 +13,11 @@ from qiskit_tdesign.simulation.kernels.gates import (
     apply_gate,
     first_of_group,
     multiply,
+    part_of,
     read_group,
+    spread,
 )
-from qiskit_tdesign.simulation.kernels.jit import inline, kernel, routine
+from qiskit_tdesign.simulation.kernels.jit import kernel, routine
 from qiskit_tdesign.simulation.kernels.lanes import (
     LANES,
     Vector,
@@ -74,7 +76,7 @@ def draw_trajectories(
     for batch in range(len(firsts)):
         for step in range(shared_steps, firsts[batch, 0]):
             shared_steps, shared_reach = step + 1, max(shared_reach, 2 << pairs[step, 1])
-            _spread(operators[step, 0], gate)
+            spread(operators[step, 0], gate)
             apply_gate(shared[:shared_reach], gate, pairs[step, 0], pairs[step, 1])
         for x in range(len(state)):
             write(state, x, read(shared, x))
@@ -88,7 +90,7 @@ def draw_trajectories(
                     _write_reduced_state(state[:reach], 1 << low, 1 << high, scratch[0])
                 _choose(operators[step], scratch[0], luck, scratch[1], gate)
             else:
-                _spread(operators[step, 0], gate)
+                spread(operators[step, 0], gate)
             apply_gate(state[:reach], gate, low, high)
         held, outcome = draw_outcome(state, fine_uniform(next_words(stream))), splat(0, np.int32)
         for bit in range(len(confusion)):
@@ -96,17 +98,6 @@ def draw_trajectories(
             chance = where((held & (1 << bit)) == 0, zero, one)
             outcome = where(fine_uniform(next_words(stream)) < chance, outcome | 1 << bit, outcome)
         store(outcomes, batch, outcome)
-
-
-@inline
-def _part(operator: Floats, index: int) -> Vector:
-    return splat(operator[index >> 3, index >> 1 & 3, index & 1], np.float32)
-
-
-@routine
-def _spread(operator: Floats, gate: Floats) -> None:
-    for index in range(32):
-        store(gate, index, _part(operator, index))
 
 
 @routine
@@ -129,7 +120,7 @@ def _write_reduced_state(state: Floats, low: int, high: int, reduced: Floats) ->
 @routine
 def _weight(operator: Floats, reduced: Floats, product: Floats, gate: Floats) -> Vector:
     """Return tr(K ρ K†)."""
-    _spread(operator, gate)
+    spread(operator, gate)
     for index in range(16):
         write(product, index, read(reduced, index))
     multiply(gate, product)
@@ -158,5 +149,5 @@ def _choose(
     for index in range(len(operators)):
         if mask_bits(picked == index):
             for part in range(32):
-                scaled = _part(operators[index], part) * factor
+                scaled = part_of(operators[index], part) * factor
                 store(gate, part, where(picked == index, scaled, load(gate, part)))
