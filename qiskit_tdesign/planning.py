@@ -1,26 +1,37 @@
-"""The cheapest budget that answers a question, before anything runs."""
+"""The cheapest circuits and budget that answer a question, before anything runs."""
 
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from functools import cache
+from numbers import Number
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qiskit_tdesign.checks import (
     DEFAULT_MAX_QPU_SECONDS,
+    MAX_QUBITS,
+    MAX_SHOTS,
     MAX_TABLE_CELLS,
+    MIN_QUBITS,
     MIN_SHOTS,
     check_levels,
     check_shots,
     real_number,
+    whole_number,
 )
 from qiskit_tdesign.circuits.workloads import Circuits, as_workload
 from qiskit_tdesign.data.provenance import Provenance
+from qiskit_tdesign.devices.chains import Chain, ChipCosts
 from qiskit_tdesign.devices.costs import MAX_EXECUTIONS, CostModel, expected_fidelity
+from qiskit_tdesign.devices.placement import costs_of
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.options import RunOptions
 from qiskit_tdesign.results.plan import Plan
+from qiskit_tdesign.runners.base import Runner
 from qiskit_tdesign.runners.registry import runner_for
 from qiskit_tdesign.runs.experiments import Experiment, Patch, Request
 from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
@@ -28,15 +39,42 @@ from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_t
 
 _DEFAULT_TOLERANCE = 0.2
 _EXAMPLE_CIRCUITS = 8
+_LEAST_FIDELITY = 0.01
 # Round numbers about 12% apart. The cost is flat near its minimum, so no finer step pays.
 _SHOT_CHOICES = sorted(
     {int(float(f"{shots:.2g}")) for shots in np.geomspace(MIN_SHOTS, MAX_EXECUTIONS, 130)}
 )
 
 
+class _Goal(NamedTuple):
+    """What `plan` is asked for, checked."""
+
+    alpha: float
+    tolerance: float | None
+    fidelity_loss: float | None = None
+    power: float = 0.9
+    fidelity: float | None = None
+    shots: int | None = None
+
+    def circuits_needed(self, width: int, total: int, shots: int, fidelity: float | None) -> int:
+        needed = []
+        if self.tolerance is not None:
+            levels: dict[str, Any] = {"alpha": self.alpha, "tolerance": self.tolerance}
+            levels["total_qubits"] = total
+            if fidelity is None or fidelity == 1:
+                needed.append(circuits_to_resolve(width, shots, **levels)[-1])
+            else:  # The exact output judges the circuits, and the shots only the device.
+                needed.append(circuits_to_resolve(width, MAX_SHOTS, **levels)[-1])
+                needed.append(circuits_to_follow(width, shots, fidelity, **levels))
+        if self.fidelity_loss is not None:
+            left, levels = 1 - self.fidelity_loss, {"alpha": self.alpha, "power": self.power}
+            needed.append(circuits_to_detect(width, total, shots, left, **levels))
+        return max(needed)
+
+
 def plan(
     backend: Any,
-    circuits: Ensemble | Circuits,
+    circuits: int | Ensemble | Circuits,
     *,
     tolerance: float | None = None,
     fidelity_loss: float | None = None,
@@ -52,8 +90,8 @@ def plan(
 
     Args:
         backend: Any BackendV2 or V2 sampler.
-        circuits: An ensemble, or a few circuits like those to be run, in any form that
-            `verify_design` takes.
+        circuits: A number of qubits, to have the circuits designed too, as `Plan.ensemble`. Or an
+            ensemble, or a few circuits like those to be run, in any form that `verify_design` takes.
         tolerance: Resolve the moments to this, so that the verdict up to noise is decisive at the
             backend's expected fidelity. It is 0.2 if no goal is given.
         fidelity_loss: Call Haar data `not_haar` if white noise has cost this much fidelity.
@@ -62,53 +100,113 @@ def plan(
             from the backend's error rates.
         alpha: The false-alarm rate that the run will use.
         shots: Keep to this many shots of each circuit.
-        qubits: The physical qubits to use. By default, the chain with the lowest error rates.
+        qubits: The physical qubits to use. By default, the patch with the lowest error rates.
+            With a number of qubits, these are the ones to choose among.
         max_qpu_seconds: The budget to compare the plan with.
         symmetrize_readout: Whether the run will symmetrise the readout.
 
     Raises:
-        TDesignError: If the circuits cannot run there, or no possible run meets the goal.
+        TDesignError: If the circuits cannot run there, no possible run meets the goal, or the
+            device cannot carry so many qubits.
     """
     if tolerance is None and fidelity_loss is None:
         tolerance = _DEFAULT_TOLERANCE
     check_levels(alpha, _DEFAULT_TOLERANCE if tolerance is None else tolerance)
-    power = real_number("power", power, 0.5, 0.9999)
-    if fidelity_loss is not None:
-        fidelity_loss = real_number("fidelity_loss", fidelity_loss, 1e-4, 1)
+    goal = _Goal(
+        alpha=float(alpha),
+        tolerance=None if tolerance is None else float(tolerance),
+        fidelity_loss=fidelity_loss
+        if fidelity_loss is None
+        else real_number("fidelity_loss", fidelity_loss, 1e-4, 1),
+        power=real_number("power", power, 0.5, 0.9999),
+        fidelity=None if fidelity is None else real_number("fidelity", fidelity, 0, 1),
+        shots=None if shots is None else check_shots(shots),
+    )
     options = RunOptions(MIN_SHOTS, qubits, None, max_qpu_seconds, None, symmetrize_readout)
-    choices = _SHOT_CHOICES if shots is None else [check_shots(shots)]
+    if isinstance(circuits, Number):
+        width = whole_number("The number of qubits", circuits, MIN_QUBITS)
+        return _designed(runner_for(backend), width, goal, options)
+    return _priced(runner_for(backend), circuits, goal, options)
 
+
+def _designed(runner: Runner, width: int, goal: _Goal, options: RunOptions) -> Plan:
+    """Plan the best circuits of a width, or name the widest that the device can carry."""
+    costs = costs_of(runner.device, min(width, MAX_QUBITS), options.qubits)
+
+    @cache
+    def attempt(width: int) -> Plan | str:
+        if width > min(costs.widest, MAX_QUBITS):
+            connected = f"it has no {width} working qubits that are connected"
+            return connected if width <= MAX_QUBITS else f"the analysis takes {MAX_QUBITS}"
+        return _best_plan(runner, costs, width, goal, options)
+
+    if isinstance(found := attempt(width), Plan):
+        return found
+    narrower = range(MIN_QUBITS, min(width - 1, costs.widest, MAX_QUBITS) + 1)
+    # The widest is the likeliest to do, and fidelity only falls with the width.
+    if not narrower or isinstance(attempt(narrower[-1]), str):
+        narrower = narrower[: bisect(narrower, False, key=lambda n: isinstance(attempt(n), str))]
+    widest = f"The widest that it can carry is {narrower[-1]}." if narrower else "Use another."
+    raise TDesignError(f"{runner.device.name} cannot carry {width} qubits: {found}. {widest}")
+
+
+def _best_plan(
+    runner: Runner, costs: ChipCosts, width: int, goal: _Goal, options: RunOptions
+) -> Plan | str:
+    """Return the plan of the best design, or why that will not do."""
+    from qiskit_tdesign.designing.schedules import Requirement  # These load Numba.
+    from qiskit_tdesign.designing.search import best_designs
+
+    def fidelity_of(ensemble: Ensemble, qubits: Chain) -> float | None:
+        experiment = _examples(runner, ensemble, replace(options, qubits=qubits))
+        return expected_fidelity(experiment.preview().blocks, runner.device.target)
+
+    tolerance = goal.tolerance or _DEFAULT_TOLERANCE
+    circuits = _Goal(goal.alpha, tolerance).circuits_needed(width, width, MAX_SHOTS, None)
+    while True:
+        needed = Requirement(width, tolerance, goal.alpha, circuits)
+        best, *others = best_designs(costs, needed, fidelity_of)
+        fidelity = best.expected_fidelity if goal.fidelity is None else goal.fidelity
+        if fidelity is not None and fidelity < _LEAST_FIDELITY:
+            return (
+                f"its best circuits would keep a fidelity of {fidelity:.2g}, and under "
+                f"{_LEAST_FIDELITY} the output owes too much to the noise for a verdict"
+            )
+        planned = _priced(runner, best.ensemble, goal, replace(options, qubits=best.qubits))
+        if planned.num_circuits <= circuits:
+            return replace(planned, design=best, runner_up=others[0] if others else None)
+        # The goal takes more circuits, which would show a departure that fewer do not.
+        circuits = planned.num_circuits * 5 // 4
+
+
+def _examples(runner: Runner, circuits: Ensemble | Circuits, options: RunOptions) -> Experiment:
     if isinstance(circuits, Ensemble):
         circuits = circuits.sample(_EXAMPLE_CIRCUITS, seed=0)
-    runner, workload = runner_for(backend), as_workload(circuits)
-    experiment = Experiment(runner, Request([Patch(workload, options.qubits)], 0), options, {})
-    if workload.monitored:
+    return Experiment(
+        runner, Request([Patch(as_workload(circuits), options.qubits)], 0), options, {}
+    )
+
+
+def _priced(
+    runner: Runner, circuits: Ensemble | Circuits, goal: _Goal, options: RunOptions
+) -> Plan:
+    experiment = _examples(runner, circuits, options)
+    if experiment.workloads[0].monitored:
         raise TDesignError(
             "Cannot plan circuits with mid-circuit measurements, because the shots that survive "
             "post-selection are not known in advance. Plan the circuits without them."
         )
-    width = workload.num_qubits
+    width, fidelity = experiment.workloads[0].num_qubits, goal.fidelity
     total = max(width, Provenance.of(experiment.inspect()[0]).total_entangled_qubits)
-    fidelity = (
-        expected_fidelity(experiment.preview().blocks, runner.device.target)
-        if fidelity is None
-        else real_number("fidelity", fidelity, 0, 1)
-    )
-
-    def circuits_needed(shots: int) -> int:
-        needed = []
-        if tolerance is not None:
-            levels: dict[str, Any] = {"alpha": alpha, "tolerance": tolerance, "total_qubits": total}
-            needed.append(circuits_to_resolve(width, shots, **levels)[-1])
-            if fidelity is not None and fidelity < 1:
-                needed.append(circuits_to_follow(width, shots, fidelity, **levels))
-        if fidelity_loss is not None:
-            left = 1 - fidelity_loss
-            needed.append(circuits_to_detect(width, total, shots, left, alpha=alpha, power=power))
-        return max(needed)
-
+    if fidelity is None:
+        fidelity = expected_fidelity(experiment.preview().blocks, runner.device.target)
     model = runner.estimate(experiment.preview())
-    budget = _cheapest(model, choices, circuits_needed, MAX_TABLE_CELLS >> width)
+    budget = _cheapest(
+        model,
+        _SHOT_CHOICES if goal.shots is None else [goal.shots],
+        lambda shots: goal.circuits_needed(width, total, shots, fidelity),
+        MAX_TABLE_CELLS >> width,
+    )
     if budget is None:
         noise = "" if fidelity is None else f" at the expected fidelity of {fidelity:.2g}"
         raise TDesignError(
@@ -122,13 +220,14 @@ def plan(
         num_circuits=budget[0],
         shots=budget[1],
         **model.cost(*budget)._asdict(),
-        max_qpu_seconds=None if np.isinf(max_qpu_seconds) else options.max_qpu_seconds,
+        max_qpu_seconds=None if np.isinf(options.max_qpu_seconds) else options.max_qpu_seconds,
         expected_fidelity=fidelity,
-        alpha=float(alpha),
-        tolerance=None if tolerance is None else float(tolerance),
-        fidelity_loss=fidelity_loss,
-        power=None if fidelity_loss is None else power,
+        alpha=goal.alpha,
+        tolerance=goal.tolerance,
+        fidelity_loss=goal.fidelity_loss,
+        power=None if goal.fidelity_loss is None else goal.power,
         symmetrize_readout=options.symmetrize_readout,
+        ensemble=circuits if isinstance(circuits, Ensemble) else None,
     )
 
 

@@ -7,7 +7,8 @@ from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, who
 from qiskit_tdesign.circuits.workloads import as_workload
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.conclusions import conclude
-from qiskit_tdesign.devices.chains import Chain
+from qiskit_tdesign.devices.chains import Chain, Usage
+from qiskit_tdesign.devices.placement import usage_of
 from qiskit_tdesign.devices.tiling import describe_chip, tile
 from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
@@ -19,6 +20,8 @@ from qiskit_tdesign.runs.finding import Call
 from qiskit_tdesign.runs.opening import carry_out
 from qiskit_tdesign.seeding import Seed, stream
 from qiskit_tdesign.storage import PathLike
+
+_EXAMPLES = 8
 
 
 def survey(
@@ -36,14 +39,14 @@ def survey(
     symmetrize_readout: bool = False,
     device: Processor = "cpu",
 ) -> Survey:
-    """Tile a chip with chains of working qubits, verify them all, and rank them by fidelity.
+    """Tile a chip with patches of working qubits, verify them all, and rank them by fidelity.
 
     On an IBM device the patches run side by side in the same circuits, each with its own gates,
     so the whole chip costs the executions of one patch. Other backends run them apart.
 
     Args:
         backend: A BackendV2 with a layout, or a V2 sampler on one.
-        ensemble: What each patch runs, such as `LRC(5, depth=20)`. It sets the patches' size.
+        ensemble: What each patch runs, such as `LRC(5, depth=20)`. It sets their size and shape.
         num_circuits: Circuits of each patch. A ranking needs far fewer than a verdict does.
         shots: Shots of each circuit.
         seed: Reproduces the circuits, and a simulated run.
@@ -70,7 +73,7 @@ def survey(
 
     def requests(seed: int, earlier: Sequence[Chain]) -> dict[str, Request]:
         # A run to carry on keeps its tiling, which a new calibration would change.
-        chains = earlier or tile(runner.device, ensemble.n)
+        chains = earlier or tile(runner.device, _usage(ensemble))
         check_table_size(num_circuits * len(chains), ensemble.n)
         seeds = stream(seed, "survey circuits").generate_state(len(chains)).tolist()
         workloads = (as_workload(ensemble.sample(num_circuits, each)) for each in seeds)
@@ -78,3 +81,8 @@ def survey(
 
     call = Call(requests, {"chip": describe_chip(runner.device)})
     return cast(Survey, conclude(carry_out(runner, call, options, analysis), analysis))
+
+
+def _usage(ensemble: Ensemble) -> Usage:
+    workload = as_workload(ensemble.sample(_EXAMPLES, seed=0))
+    return usage_of(workload.blocks(range(_EXAMPLES)), ensemble.n)

@@ -39,6 +39,11 @@ class ChipNoise:
         up, down = (getattr(properties, f"prob_meas{b}_prep{1 - b}", error) for b in (1, 0))
         return np.array([[1 - up, up], [down, 1 - down]], float)
 
+    def sparing(self, qubit: int, seconds: float) -> float:
+        """Return the chance that many short waits, so long in all, do a qubit no harm."""
+        own = (self._target.qubit_properties or {qubit: None})[qubit]
+        return math.exp(-seconds * sum(np.array([1, 2]) / _lifetimes(own)) / 4)
+
     def _properties(self, name: str, qubits: tuple[int, ...]) -> Any:
         return self._target[name].get(qubits) if name in self._target else None
 
@@ -63,10 +68,14 @@ class ChipNoise:
             return None
         channel: Floats = np.eye(1)
         for qubit in qubits:
-            own = self._target.qubit_properties[qubit]
-            t1 = own.t1 or math.inf
-            along, across = (math.exp(-seconds / t) for t in (t1, min(own.t2 or math.inf, 2 * t1)))
+            along, across = np.exp(-seconds / _lifetimes(self._target.qubit_properties[qubit]))
             single = np.diag([1, across, across, along])
             single[3, 0] = 1 - along
             channel = np.kron(single, channel)
         return channel
+
+
+def _lifetimes(properties: Any) -> Floats:
+    """Return a qubit's T1 and T2, of which the second cannot be over twice the first."""
+    t1, t2 = (getattr(properties, name, None) or math.inf for name in ("t1", "t2"))
+    return np.array([t1, min(t2, 2 * t1)])

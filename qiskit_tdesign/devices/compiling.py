@@ -19,7 +19,7 @@ from qiskit_tdesign.circuits.blocks import (
 from qiskit_tdesign.devices.chains import Chain
 from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.devices.noise import noisy_operations
-from qiskit_tdesign.devices.placement import Placement
+from qiskit_tdesign.devices.placement import Placement, own_places
 from qiskit_tdesign.devices.targets import bounded_gates, restrict
 from qiskit_tdesign.errors import refusing
 
@@ -66,10 +66,9 @@ class Compiler:
             block = self._unlabelled(block)
         if target is None and self._placement.in_place:
             return block
-        # Numbered by the user, if the chain has a place for each of the circuit's own qubits.
-        keeps_numbers = not self._placement.in_place and active[-1] < len(chain)
-        places = active if keeps_numbers else range(len(active))
-        local = block.moved(dict(zip(active, places, strict=True)), len(chain))
+        ranks = dict(zip(active, range(len(active)), strict=True))
+        places = ranks if self._placement.in_place else own_places(block, len(chain))
+        local = block.moved(places, len(chain))
         if target is not None:
             local = self._translated(local, target, chain)
         width = max(chain) + 1 if target is None else target.num_qubits or max(chain) + 1

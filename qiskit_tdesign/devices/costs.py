@@ -1,19 +1,20 @@
 """What circuits cost on a device, and the fidelity that its error rates promise."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import Gate
+from qiskit.circuit import CircuitInstruction, Gate
 from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
-from qiskit_tdesign.circuits.blocks import Block
+from qiskit_tdesign.circuits.blocks import WAITS, Block
 from qiskit_tdesign.circuits.encoding import encode
+from qiskit_tdesign.devices.channels import ChipNoise
 from qiskit_tdesign.errors import TDesignError
 
 # IBM's limits for one job, which serve for other providers too.
@@ -154,29 +155,16 @@ class CostModel:
 
 
 def expected_fidelity(blocks: Sequence[Block], target: Target | None) -> float | None:
-    """Return the chance that no gate or readout of a circuit errs, by a target's own figures.
+    """Return the chance that no gate, wait or readout of a circuit errs, by a target's figures.
 
-    Idle qubits and crosstalk are not counted, so a device usually does somewhat worse.
+    Crosstalk is not counted, so a device may do somewhat worse.
     """
     return None if target is None else fmean(_fidelity(block, target) for block in blocks)
 
 
 def shot_duration(circuit: QuantumCircuit, target: Target | None) -> float:
     """Return the seconds along a compiled circuit's longest path."""
-    if target is None:
-        return 0.0
-    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
-    clocks = [0.0] * circuit.num_qubits
-    for each in circuit.data:
-        qubits = tuple(places[qubit] for qubit in each.qubits)
-        if each.name == "delay":
-            seconds = _delay_seconds(each.operation, target)
-        else:
-            seconds = _property(target, each.name, qubits, "duration")
-        end = seconds + max((clocks[qubit] for qubit in qubits), default=0)
-        for qubit in qubits:
-            clocks[qubit] = end
-    return max(clocks)
+    return 0.0 if target is None else max(end for _, _, _, end in _scheduled(circuit, target))
 
 
 def busiest_qubit(circuit: QuantumCircuit) -> int:
@@ -184,17 +172,44 @@ def busiest_qubit(circuit: QuantumCircuit) -> int:
     return max(Counter(qubit for each in circuit.data for qubit in each.qubits).values())
 
 
+def _scheduled(
+    circuit: QuantumCircuit, target: Target
+) -> Iterator[tuple[CircuitInstruction, tuple[int, ...], float, float]]:
+    """Yield each instruction, last first: its qubits, and its stop and start before the end.
+
+    Each runs as late as it can, as on IBM's devices.
+    """
+    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
+    clocks = [0.0] * circuit.num_qubits
+    for each in reversed(circuit.data):
+        qubits = tuple(places[qubit] for qubit in each.qubits)
+        if each.name == "delay":
+            seconds = _delay_seconds(each.operation, target)
+        else:
+            seconds = _property(target, each.name, qubits, "duration")
+        stop = max((clocks[qubit] for qubit in qubits), default=0)
+        for qubit in qubits:
+            clocks[qubit] = stop + seconds
+        yield each, qubits, stop, stop + seconds
+
+
 def _fidelity(block: Block, target: Target) -> float:
-    circuit = block.circuit()
-    fidelity = 1.0
-    for each in circuit.data:
-        qubits = tuple(circuit.find_bit(qubit).index for qubit in each.qubits)
+    fidelity, noise = 1.0, ChipNoise(target)
+    next_use: dict[int, float] = {}
+    waits: dict[int, float] = defaultdict(float)
+    for each, qubits, stop, start in _scheduled(block.circuit(), target):
+        if each.name in WAITS:
+            continue
         error = _property(target, each.name, qubits, "error")
-        if error and isinstance(each.operation, Gate):
+        if each.is_standard_gate():
             # From the average infidelity that calibration reports to the chance of any error.
             error *= 1 + 0.5 ** len(qubits)
         fidelity *= max(0.0, 1 - error)
-    return fidelity
+        for qubit in qubits:
+            # A qubit that waits for its first gate is in |0⟩, and comes to no harm.
+            waits[qubit] += stop - next_use.get(qubit, stop)
+            next_use[qubit] = start
+    return fidelity * math.prod(noise.sparing(qubit, seconds) for qubit, seconds in waits.items())
 
 
 def _property(target: Target, name: str, qubits: tuple[int, ...], which: str) -> float:

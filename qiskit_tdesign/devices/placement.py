@@ -1,14 +1,23 @@
 """Which physical qubits a workload runs on, and whether the backend can run it at all."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from qiskit.circuit import CONTROL_FLOW_OP_NAMES
 from qiskit.transpiler import Target
 
 from qiskit_tdesign.circuits.blocks import CHANNELS, Block, kind_of
 from qiskit_tdesign.circuits.workloads import Workload
-from qiskit_tdesign.devices.chains import Chain, ChipCosts, is_connected
+from qiskit_tdesign.devices.chains import (
+    Chain,
+    ChipCosts,
+    Usage,
+    along_a_chain,
+    is_connected,
+    joined_up,
+)
 from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.devices.noise import implied_target
 from qiskit_tdesign.devices.targets import Pair, coupler_errors
@@ -16,6 +25,8 @@ from qiskit_tdesign.errors import TDesignError
 
 # A statevector of 1 GB.
 MAX_SIMULATED_QUBITS = 26
+# So many circuits of a list show its graph. Any that need more pairs are routed.
+_EXAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -46,32 +57,26 @@ def place(
     width = max(len(block.active) for block in blocks)
     _check_runnable(device, workload, width)
     reach = 1 + max(block.active[-1] for block in blocks)
-    target = device.target
-    if target is None and device.noise_model is not None:
-        least = max(reach, 1 + max(chosen or [0]))
-        target = implied_target(device.noise_model, device.basis, device.coupling, width, least)
+    target = _target_of(device, width, max(reach, 1 + max(chosen or [0])))
     size = None if target is None else target.num_qubits
     couplers = None if target is None else coupler_errors(target)
-    most = device.size if device.target is None else size
-    if chosen is not None and most and max(chosen) >= most:
-        raise TDesignError(
-            f"Qubit {max(chosen)} does not exist: {device.name} has qubits 0 to {most - 1}."
-        )
+    _check_exist(device, size, chosen)
 
     used = tuple(sorted({qubit for block in blocks for qubit in block.active}))
     if (
         reach <= (size or reach)
         and set(used) <= set(chosen or used)
         and all(_placed(block, target) for block in blocks)
-        and (couplers is None or all(used_pairs(block) <= couplers.keys() for block in blocks))
+        and (
+            couplers is None or all(used_pairs(block).keys() <= couplers.keys() for block in blocks)
+        )
     ):
         return Placement(target, used, in_place=True)
 
     if chosen is None:
         if not size or (device.target is None and couplers is None):
             return Placement(target, used, in_place=True)
-        per_coupler = blocks[0].body.num_nonlocal_gates() / (width - 1)
-        ranked = ChipCosts.of(target, gates_per_coupler=per_coupler).ranked_qubits(width)
+        ranked = _ranked_patches(ChipCosts.of(target), usage_of(blocks[:_EXAMPLES], width), width)
         ours = by_width.setdefault(width, ranked[0])
         next_best = {q: next((each for each in ranked if q not in each), ()) for q in ours}
         return Placement(target, ours, in_place=False, next_best=next_best)
@@ -88,12 +93,70 @@ def place(
     return Placement(target, tuple(chosen), in_place=False)
 
 
-def used_pairs(block: Block) -> set[Pair]:
-    """Return the pairs (low, high) that a block's gates join."""
+def costs_of(device: Device, width: int, among: Sequence[int] | None) -> ChipCosts:
+    """Return the costs of a device's qubits for so wide a circuit, or of only those `among`."""
+    size = max(width, 1 + max(among or [0]))
+    target = _target_of(device, width, size)
+    _check_exist(device, None if target is None else target.num_qubits, among)
+    costs = ChipCosts.of(target) if target and target.num_qubits else ChipCosts.flawless(size)
+    return costs if among is None else costs.within(among)
+
+
+def _check_exist(device: Device, size: int | None, chosen: Sequence[int] | None) -> None:
+    most = device.size if device.target is None else size
+    if chosen is not None and most and max(chosen) >= most:
+        raise TDesignError(
+            f"Qubit {max(chosen)} does not exist: {device.name} has qubits 0 to {most - 1}."
+        )
+
+
+def _target_of(device: Device, width: int, size: int) -> Target | None:
+    """Return a device's target or, for so wide a circuit, the one that its noise model implies."""
+    if device.target is None and device.noise_model is not None:
+        return implied_target(device.noise_model, device.basis, device.coupling, width, size)
+    return device.target
+
+
+def used_pairs(block: Block) -> Counter[Pair]:
+    """Return how many of a block's gates join each pair (low, high)."""
     places = {qubit: place for place, qubit in enumerate(block.body.qubits)}
-    groups = {each.qubits for each in block.body.data if each.name != "barrier"}
-    ends = ([places[qubit] for qubit in group] for group in groups if len(group) > 1)
-    return {(min(group), max(group)) for group in ends}
+    groups = Counter(each.qubits for each in block.body.data if each.name != "barrier")
+    pairs: Counter[Pair] = Counter()
+    for group, count in groups.items():
+        pairs.update(dict.fromkeys(combinations(sorted(map(places.__getitem__, group)), 2), count))
+    return pairs
+
+
+def own_places(block: Block, width: int) -> dict[int, int]:
+    """Return where in a patch each active qubit goes: by the user's numbers, if those all fit."""
+    active = block.active
+    return dict(zip(active, active if active[-1] < width else range(len(active)), strict=True))
+
+
+def usage_of(blocks: Sequence[Block], width: int) -> Usage:
+    """Return the mean gates of some circuits on each pair of a patch."""
+    usage: dict[Pair, float] = defaultdict(float)
+    for block in blocks:
+        places = own_places(block, width)
+        for (low, high), count in used_pairs(block).items():
+            usage[places[low], places[high]] += count / len(blocks)
+    return joined_up(usage, width)
+
+
+def _ranked_patches(costs: ChipCosts, usage: Usage, width: int) -> list[Chain]:
+    """Return patches that fit the circuits or, if none does, those to route them on."""
+    uses = sum(usage.values()) / (width - 1)
+    found = (
+        costs.ranked(usage)
+        or costs.ranked(along_a_chain(width, uses))
+        or costs.ranked_sets(width, uses)
+    )
+    if not found:
+        raise TDesignError(
+            f"Too many qubits: the backend has no {width} working qubits that are connected, but "
+            f"at most {costs.widest}. Use narrower circuits or another backend."
+        )
+    return found
 
 
 def _placed(block: Block, target: Target | None) -> bool:

@@ -1,4 +1,4 @@
-"""Cover a chip with disjoint chains of working qubits, and say where its qubits lie."""
+"""Cover a chip with disjoint patches of working qubits, and say where its qubits lie."""
 
 from typing import Any
 
@@ -6,26 +6,29 @@ import numpy as np
 import rustworkx
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from qiskit_tdesign.devices.chains import Chain, ChipCosts
+from qiskit_tdesign.devices.chains import Chain, ChipCosts, Usage, along_a_chain
 from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.devices.targets import coupler_errors
 from qiskit_tdesign.errors import TDesignError
 
-# The solver stops once no whole further chain is to be had, or after this many branches.
+# The solver stops once no whole further patch is to be had, or after this many branches.
 _MOST_BRANCHES = 200
 
 
-def tile(device: Device, length: int) -> list[Chain]:
-    """Return the chain that calibration ranks best, and as many others as fit around it."""
+def tile(device: Device, usage: Usage) -> list[Chain]:
+    """Return the patch that calibration ranks best for a graph, and as many as fit around it."""
     assert device.target is not None
-    costs = ChipCosts.of(device.target)
-    chains = costs.ranked_chains(length)[:1]
-    if not chains:
-        raise TDesignError(f"{device.name} has no chain of {length} working qubits. Use fewer.")
+    costs, size = ChipCosts.of(device.target), 1 + max(high for _, high in usage)
+    if not costs.ranked(usage):  # The circuits are then routed.
+        usage = along_a_chain(size, sum(usage.values()) / (size - 1))
+    patches = costs.ranked(usage)[:1]
+    if not patches:
+        raise TDesignError(f"{device.name} has no chain of {size} working qubits. Use fewer.")
     # The ranking keeps only the best candidates, which on a dense chip leave whole regions out.
-    while candidates := costs.ranked_chains(length, avoid={q for each in chains for q in each}):
-        chains += _pack(candidates, device.target.num_qubits)
-    return sorted(chains)
+    free = set(range(device.target.num_qubits))
+    while candidates := costs.within(free.difference(*patches)).ranked(usage):
+        patches += _pack(candidates, device.target.num_qubits)
+    return sorted(patches)
 
 
 def describe_chip(device: Device) -> dict[str, Any]:
@@ -47,11 +50,11 @@ def describe_chip(device: Device) -> dict[str, Any]:
 
 
 def _pack(ranked: list[Chain], num_qubits: int) -> list[Chain]:
-    """Return the most disjoint chains, preferring the better ranked."""
+    """Return the most disjoint patches, preferring the better ranked."""
     holds = np.zeros((num_qubits, len(ranked)))
     holds[np.array(ranked).T, np.arange(len(ranked))] = 1
     most = num_qubits / len(ranked[0])
-    # Ranks together count for less than half a chain.
+    # Ranks together count for less than half a patch.
     worth = 1 - np.arange(len(ranked)) / len(ranked) / (2 * most)
     solution = milp(
         -worth,

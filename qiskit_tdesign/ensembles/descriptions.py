@@ -124,7 +124,7 @@ class Layered(Ensemble):
 
     @property
     def cycle(self) -> Layers:
-        """The layers that take turns: on a chain (0, 1), (2, 3)…, and then (1, 2), (3, 4) and so on."""
+        """The layers that take turns: a chain's even pairs, and then its odd ones."""
         return chain_layers(self.n)
 
     @property

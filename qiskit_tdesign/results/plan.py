@@ -1,14 +1,39 @@
 """A budget, with its cost and what it promises."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
+from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.results.report.text import lay_out
 from qiskit_tdesign.storage import Format
 from qiskit_tdesign.terminal import printable
 
 PLAN_FORMAT = Format("plan", 1)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Circuits that `plan` designed for a chip.
+
+    Attributes:
+        ensemble: The circuits.
+        qubits: The physical qubit for each of theirs.
+        summary: Their layers and graph, in words.
+        cz_gates: Those of one circuit, or as many of the chip's own two-qubit gates.
+        departure: How far the worst subset's exact second moment is from Haar's, relative to it.
+        expected_fidelity: By the backend's error rates, if it reports any.
+    """
+
+    ensemble: Ensemble
+    qubits: tuple[int, ...]
+    summary: str
+    cz_gates: int
+    departure: float
+    expected_fidelity: float | None
+
+    def __str__(self) -> str:
+        return f"{self.summary}, with {self.cz_gates:,} CZ"
 
 
 @dataclass(frozen=True)
@@ -32,6 +57,9 @@ class Plan:
         fidelity_loss: The loss that will be detected, if that was a goal.
         power: How often it will be.
         symmetrize_readout: Whether the run is to symmetrise the readout.
+        ensemble: What to draw the circuits from, unless they are your own.
+        design: What was chosen, if the circuits were left to `plan`.
+        runner_up: The next best, if there was another.
     """
 
     backend: str
@@ -50,6 +78,9 @@ class Plan:
     fidelity_loss: float | None
     power: float | None
     symmetrize_readout: bool
+    ensemble: Ensemble | None = None
+    design: Design | None = None
+    runner_up: Design | None = None
 
     @property
     def within_budget(self) -> bool:
@@ -68,7 +99,10 @@ class Plan:
 
     def to_json(self) -> str:
         """Return the plan as versioned JSON."""
-        return json.dumps(PLAN_FORMAT.header | asdict(self) | {"within_budget": self.within_budget})
+        record = PLAN_FORMAT.header | vars(self) | {"within_budget": self.within_budget}
+        return json.dumps(
+            record, default=lambda o: o.to_dict() if isinstance(o, Ensemble) else vars(o)
+        )
 
     def __str__(self) -> str:
         goals = []
@@ -80,6 +114,7 @@ class Plan:
                 f"{100 * self.power:g}% of runs"
             )
         rows = [
+            *self._choice(),
             ("Goal", f"{' and '.join(goals)} (alpha {self.alpha:g})"),
             (
                 "Jobs",
@@ -104,6 +139,27 @@ class Plan:
             rows,
             notes,
         )
+
+    def _choice(self) -> list[tuple[str, str]]:
+        if self.design is None:
+            return []
+        best = (
+            "fewest gates" if self.design.expected_fidelity is None else "highest expected fidelity"
+        )
+        rows = [
+            ("Circuits", str(self.design)),
+            (
+                "Why",
+                f"they have the {best} of the patches, gates and depths that were found Haar-like: "
+                f"no second moment is off by more than {self.design.departure:.1%}, and orders 3 "
+                "and 4 pass on the engine",
+            ),
+        ]
+        if other := self.runner_up:
+            fidelity = other.expected_fidelity
+            expected = "" if fidelity is None else f", for a fidelity of {fidelity:.3g}"
+            rows.append(("Runner-up", f"{other}, on qubits {list(other.qubits)}{expected}"))
+        return rows
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

@@ -55,8 +55,8 @@ def _other_qubits(report: ReportValue, qubit: int) -> str:
     if chain is None:
         return f"avoid {worst}"
     if not chain:
-        return f"use fewer qubits or another chip: this one has no such chain without {worst}"
-    return f"try qubits={printable(chain)}, the chip's best chain without {worst}"
+        return f"use fewer qubits or another chip: this one has no such patch without {worst}"
+    return f"try qubits={printable(chain)}, the chip's best patch without {worst}"
 
 
 def _remedy(report: ReportValue) -> str:

@@ -1,7 +1,6 @@
 """The map of a survey: each patch's fidelity on the chip's own layout."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -43,7 +42,9 @@ def plot_survey(survey: SurveyValue, ax: Axes | None = None) -> Figure:
     dots(range(len(places)), color="white", edgecolors=PALE, label="In no patch")
     inks = [GREY] * len(places)
     for chain, colour in zip(survey.ranking, scale.to_rgba(np.array(fidelities)), strict=True):
-        lines(pairwise(chain), colors=[colour], linewidths=8)
+        lines(
+            (pair for pair in survey.couplers if {*pair} <= {*chain}), colors=[colour], linewidths=8
+        )
         dots(chain, color=colour)
         for qubit in chain:
             inks[qubit] = "black" if colour[1] > _LIGHT_GREEN else "white"

@@ -53,10 +53,18 @@ class Evidence:
     def p_value(self) -> float:
         """The p-value of all tests together."""
         return min(
-            float(np.min(self.order_p_values / ORDER_SHARES)),
-            two_sided_p(self.tally.collisions.exact_scores(), _COLLISION_SHARE),
+            float(np.min(self.order_p_values[:2] / ORDER_SHARES[:2])),
             two_sided_p(self.width_score, _WIDTH_SHARE),
             self._chebyshev_p_value() / _CHEBYSHEV_SHARE,
+            self.p_value_past_second_order,
+        )
+
+    @property
+    def p_value_past_second_order(self) -> float:
+        """That of the tests on orders 3 and 4 and on the lumps, at their shares of the level."""
+        return min(
+            float(np.min(self.order_p_values[2:] / ORDER_SHARES[2:])),
+            two_sided_p(self.tally.collisions.exact_scores(), _COLLISION_SHARE),
             self.lumps.p_value / _LUMPINESS_SHARE,
         )
 

@@ -1,14 +1,16 @@
-"""How many circuits it takes to see through white noise, or to detect it."""
+"""How many circuits it takes to see through white noise, to detect it, or to show a departure."""
 
 import math
 
-from scipy.special import ndtri
+import numpy as np
+from scipy.special import ndtr, ndtri
 
+from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.evidence import ORDER_SHARES, column_shares
 from qiskit_tdesign.statistics.tests.following import heavy_subsets
 from qiskit_tdesign.statistics.tests.scores import blended_variance
-from qiskit_tdesign.statistics.tests.tally import POOLED
+from qiskit_tdesign.statistics.tests.tally import POOLED, group_means, group_sizes
 
 # The normal approximation behind the promised power wants at least this many circuits.
 _FEWEST_CIRCUITS = 30
@@ -47,6 +49,19 @@ def circuits_to_follow(
     # That of the root of their purity, which is half as uncertain as the purity itself.
     variance = (2 / (shots * signal) ** 2 + 4 / (shots * signal)) / subsets / 4
     return math.ceil(float(_MARGIN * variance * (ndtri(alpha / 2) / tolerance) ** 2))
+
+
+def chance_of_failing(moments: Floats, circuits: int, *, alpha: float) -> float:
+    """Return how much more often than Haar's an exact output fails, for these second moments."""
+    num_qubits = len(moments).bit_length()
+    dim, sizes = haar.dimension(num_qubits), [*group_sizes(num_qubits), *[1] * len(moments)]
+    modes = haar.z_modes(dim)[2, 0] + haar.z_modes(dim)[2, 2] * moments
+    means = np.concatenate([group_means(modes, num_qubits), modes])
+    scores = np.abs(means) * np.sqrt(circuits / haar.subset_mean_variance(dim, sizes)[1])
+    thresholds = ndtri(alpha * ORDER_SHARES[1] * column_shares(num_qubits) / 2)
+    return float(
+        np.sum(ndtr(thresholds + scores) + ndtr(thresholds - scores) - 2 * ndtr(thresholds))
+    )
 
 
 def _collision_variance(dim: int, outcomes: int, shots: int, fidelity: float) -> float:
