@@ -74,17 +74,19 @@ class RunOptions:
     run_dir: PathLike | None = None
     symmetrize_readout: bool = False
     device: Processor = "cpu"
+    idle_noise: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(flag := self.symmetrize_readout, bool | np.bool_):
-            raise TDesignError(f"symmetrize_readout must be True or False, not {flag!r}.")
+        for name in "symmetrize_readout", "idle_noise":
+            if not isinstance(flag := vars(self)[name], bool | np.bool_):
+                raise TDesignError(f"{name} must be True or False, not {flag!r}.")
+            vars(self)[name] = bool(flag)
         vars(self).update(
             shots=checks.check_shots(self.shots),
             qubits=None if self.qubits is None else _checked_qubits(self.qubits),
             seed=None if self.seed is None else resolve_seed(self.seed),
             max_qpu_seconds=checks.check_seconds("max_qpu_seconds", self.max_qpu_seconds),
             run_dir=None if self.run_dir is None else run_folder(self.run_dir),
-            symmetrize_readout=bool(flag),
             device="gpu" if asks_for_gpu(self.device) else "cpu",
         )
 

@@ -39,7 +39,8 @@ from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_t
 
 _DEFAULT_TOLERANCE = 0.2
 _EXAMPLE_CIRCUITS = 8
-_LEAST_FIDELITY = 0.01
+# Below this, errors' own output is about a fifth of what a device gives, and no budget decides.
+_LEAST_FIDELITY = 0.1
 # Round numbers about 12% apart. The cost is flat near its minimum, so no finer step pays.
 _SHOT_CHOICES = sorted(
     {int(float(f"{shots:.2g}")) for shots in np.geomspace(MIN_SHOTS, MAX_EXECUTIONS, 130)}
@@ -91,7 +92,7 @@ def plan(
     Args:
         backend: Any BackendV2 or V2 sampler.
         circuits: A number of qubits, to have the circuits designed too, as `Plan.ensemble`. Or an
-            ensemble, or a few circuits like those to be run, in any form that `verify_design` takes.
+            ensemble, or a few circuits like those to be run, as `verify_design` takes them.
         tolerance: Resolve the moments to this, so that the verdict up to noise is decisive at the
             backend's expected fidelity. It is 0.2 if no goal is given.
         fidelity_loss: Call Haar data `not_haar` if white noise has cost this much fidelity.
@@ -123,7 +124,7 @@ def plan(
         shots=None if shots is None else check_shots(shots),
     )
     options = RunOptions(MIN_SHOTS, qubits, None, max_qpu_seconds, None, symmetrize_readout)
-    if isinstance(circuits, Number):
+    if isinstance(circuits, int | Number):
         width = whole_number("The number of qubits", circuits, MIN_QUBITS)
         return _designed(runner_for(backend), width, goal, options)
     return _priced(runner_for(backend), circuits, goal, options)
@@ -227,6 +228,7 @@ def _priced(
         fidelity_loss=goal.fidelity_loss,
         power=None if goal.fidelity_loss is None else goal.power,
         symmetrize_readout=options.symmetrize_readout,
+        idle_noise=runner.device.simulated and runner.device.target is not None,
         ensemble=circuits if isinstance(circuits, Ensemble) else None,
     )
 

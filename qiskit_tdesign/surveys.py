@@ -38,6 +38,7 @@ def survey(
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
     device: Processor = "cpu",
+    idle_noise: bool = False,
 ) -> Survey:
     """Tile a chip with patches of working qubits, verify them all, and rank them by fidelity.
 
@@ -57,6 +58,7 @@ def survey(
         run_dir: As for `verify_design`. `collect` finishes a survey too.
         symmetrize_readout: As for `verify_design`.
         device: As for `verify_design`.
+        idle_noise: As for `verify_design`.
 
     Raises:
         TDesignError: If the input cannot be used, before anything runs, or if no counts come back.
@@ -67,7 +69,9 @@ def survey(
             f"{type(ensemble).__name__}."
         )
     num_circuits = whole_number("num_circuits", num_circuits, 2)
-    options = RunOptions(shots, None, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
+    options = RunOptions(
+        shots, None, seed, max_qpu_seconds, run_dir, symmetrize_readout, device, idle_noise
+    )
     analysis = AnalysisOptions(alpha, tolerance, classifier)
     runner = runner_for(backend, gpu=options.device == "gpu")
 

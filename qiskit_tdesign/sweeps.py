@@ -43,6 +43,7 @@ def sweep(
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
     device: Processor = "cpu",
+    idle_noise: bool = False,
 ) -> Sweep:
     """Make a report at each value of a parameter, and find where the ensemble is Haar-like.
 
@@ -53,7 +54,7 @@ def sweep(
         values: The numbers to try. They are sorted, and repeats are dropped.
         num_circuits: Circuits to draw from an ensemble at each value; 1,000 by default.
         shots: Shots of each circuit.
-        backend: Any BackendV2 or V2 sampler. By default the batched engine, without noise.
+        backend: Any BackendV2 or V2 sampler. By default the batched engine, which adds no noise.
         qubits: The physical qubits to use. By default one chain is chosen for all values.
         seed: Reproduces a simulated sweep.
         alpha: How often Haar data may be called `not_haar`, at each value.
@@ -64,6 +65,7 @@ def sweep(
             the default is a new folder in ./tdesign-runs.
         symmetrize_readout: As for `verify_design`.
         device: As for `verify_design`.
+        idle_noise: As for `verify_design`.
 
     Raises:
         TDesignError: If the input cannot be used at some value, before anything runs.
@@ -77,7 +79,9 @@ def sweep(
     count = whole_number("num_circuits", count, 1)
     if ensembles:
         check_table_size(count * len(ensembles), max(each.n for each in ensembles))
-    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
+    options = RunOptions(
+        shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device, idle_noise
+    )
     analysis = AnalysisOptions(alpha, tolerance, classifier)
     about: dict[str, Any] = {}
     if isinstance(ensemble, Ensemble):

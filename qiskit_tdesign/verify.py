@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -40,6 +40,7 @@ def verify_design(
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
     device: Processor = "cpu",
+    idle_noise: bool = False,
 ) -> Report:
     """Run circuits, and say whether their counts behave as those of Haar-random ones would.
 
@@ -48,7 +49,8 @@ def verify_design(
         circuits: A sample, a list of circuits (measured or not, transpiled or not), or a
             parameterised circuit and its values as `(circuit, values)`.
         shots: Shots of each circuit.
-        qubits: The physical qubits to use. By default, the chain with the lowest error rates.
+        qubits: The physical qubits to use. By default, the patch that fits the circuits and
+            has the lowest error rates.
         seed: Reproduces a simulated run. By default, the backend's own seed if it has one.
         alpha: How often Haar data may be called `not_haar`.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
@@ -60,11 +62,14 @@ def verify_design(
         symmetrize_readout: Flip each qubit before half of each circuit's shots, and undo the flips
             in the counts, so that readout error only lowers contrast.
         device: "gpu" has Aer simulate on a GPU: fake chips, Aer itself, and the noiseless outputs.
+        idle_noise: Let a simulated chip's qubits relax while they wait, as a real one's do.
 
     Raises:
         TDesignError: If the input cannot be used, before anything runs, or if no counts come back.
     """
-    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
+    options = RunOptions(
+        shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device, idle_noise
+    )
     analysis, workload = AnalysisOptions(alpha, tolerance, classifier), as_workload(circuits)
     return cast(
         Report, conclude(run_circuits(backend, lambda _: workload, options, analysis), analysis)
@@ -85,12 +90,15 @@ def submit(
     run_dir: PathLike | None = None,
     symmetrize_readout: bool = False,
     device: Processor = "cpu",
+    idle_noise: bool = False,
 ) -> Path:
     """Send circuits to an IBM device without waiting, and return the run directory for `collect`.
 
     The arguments are those of `verify_design`. On any other backend it waits for the counts.
     """
-    options = RunOptions(shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
+    options = RunOptions(
+        shots, qubits, seed, max_qpu_seconds, run_dir, symmetrize_readout, device, idle_noise
+    )
     analysis, workload = AnalysisOptions(alpha, tolerance, classifier), as_workload(circuits)
     return run_circuits(
         backend, lambda _: workload, options, analysis, reports=False
@@ -104,13 +112,14 @@ def run_circuits(
     analysis: AnalysisOptions,
     *,
     reports: bool = True,
+    about: Mapping[str, Any] | None = None,
 ) -> Run:
     """Run the circuits that `draw` gives for the run's seed, which a repeated call finds again."""
 
     def requests(seed: int, chains: object) -> dict[str, Request]:
         return {"": Request([Patch(as_workload(draw(seed)), options.qubits)], seed)}
 
-    return carry_out(backend, Call(requests, reports=reports), options, analysis)
+    return carry_out(backend, Call(requests, about or {}, reports), options, analysis)
 
 
 def collect(

@@ -30,6 +30,9 @@ def dataset(
     p: options.Probability = None,
     prep: options.Prep = None,
     diagonal: options.Diagonal = None,
+    gate: options.Gate = None,
+    edges: options.Edges = None,
+    single: options.Single = None,
     vectors: Annotated[int, typer.Option(metavar="N", help="How many feature vectors.")] = 1000,
     num_circuits: options.NumCircuits = 1000,
     shots: options.Shots = 1000,
@@ -55,7 +58,16 @@ def dataset(
 
     made = make_dataset(
         options.make_ensemble(
-            ensemble, qubits, depth=depth, iterations=iterations, p=p, prep=prep, diagonal=diagonal
+            ensemble,
+            qubits,
+            depth=depth,
+            iterations=iterations,
+            p=p,
+            prep=prep,
+            diagonal=diagonal,
+            gate=gate,
+            edges=edges,
+            single=single,
         ),
         vectors,
         num_circuits,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -20,11 +21,15 @@ def _option(*names: str, metavar: str | None = None, help: str, **settings: Any)
 EnsembleName = Annotated[
     str | None,
     _option(
-        "--ensemble", metavar="NAME", help="haar, clifford, lrc, rdc, noisy-lrc or monitored-lrc."
+        "--ensemble",
+        metavar="NAME",
+        help="haar, clifford, lrc, brickwork, rdc, noisy-lrc or monitored-lrc.",
     ),
 ]
 Qubits = Annotated[int | None, _option("--qubits", metavar="N", help="The number of qubits.")]
-Depth = Annotated[int | None, _option("--depth", metavar="N", help="Layers of an LRC.")]
+Depth = Annotated[
+    int | None, _option("--depth", metavar="N", help="Layers of an LRC or a brickwork.")
+]
 Iterations = Annotated[int | None, _option("--iterations", metavar="N", help="Rounds of an RDC.")]
 Probability = Annotated[
     float | None, _option("--p", metavar="P", help="Noise or measurement rate of an LRC.")
@@ -36,6 +41,24 @@ Prep = Annotated[
 Diagonal = Annotated[
     Literal["pairs", "full"] | None,
     _option("--diagonal", help="The diagonal gates of an RDC.  [default: pairs]"),
+]
+Gate = Annotated[
+    str | None,
+    _option(
+        "--gate",
+        metavar="NAME",
+        help="A brickwork's: cz, haar, ecr, or several in turn.  [default: iswap]",
+    ),
+]
+Edges = Annotated[
+    str | None,
+    _option(
+        "--edges", metavar="A-B,...", help="A brickwork's graph. Put / between layers to set them."
+    ),
+]
+Single = Annotated[
+    Literal["haar", "clifford", "sqrt"] | None,
+    _option("--single", help="A brickwork's one-qubit gates.  [default: haar]"),
 ]
 NumCircuits = Annotated[int, _option("--circuits", metavar="N", help="How many circuits to draw.")]
 Shots = Annotated[int, _option("--shots", metavar="N", help="Shots of each circuit.")]
@@ -54,10 +77,13 @@ Device = Annotated[
 ]
 PhysicalQubits = Annotated[
     str | None,
-    _option("--layout", metavar="Q,Q,...", help="Physical qubits to use, not the best chain."),
+    _option("--layout", metavar="Q,Q,...", help="Physical qubits to use, not the best patch."),
 ]
 SymmetrizeReadout = Annotated[
     bool, _option("--symmetrize-readout", help="Flip qubits in half the shots, to cancel bias.")
+]
+IdleNoise = Annotated[
+    bool, _option("--idle-noise", help="Let a fake chip's qubits relax while they wait.")
 ]
 MaxQpuSeconds = Annotated[
     float,
@@ -120,7 +146,19 @@ def make_ensemble(name: str | None, qubits: int | None, **fields: object) -> "En
         raise TDesignError(f"--ensemble {name} needs {' and '.join(needed)}.")
     if given.get("prep") == "none":
         given["prep"] = None
+    if "gate" in given:
+        given["gate"] = given["gate"].replace(",", " ").split()
+    if "edges" in given:
+        given["edges"] = _layers(given["edges"])
     return kind(qubits, **given)
+
+
+def _layers(text: str) -> list[Any]:
+    layers = [layer.replace(",", " ").split() for layer in text.split("/")]
+    if not all(re.fullmatch(r"\d+-\d+", pair) for layer in layers for pair in layer):
+        raise TDesignError(f"--edges takes pairs such as 0-1,1-2 or 0-1,2-3/1-2, not {text!r}.")
+    pairs = [[list(map(int, pair.split("-"))) for pair in layer] for layer in layers]
+    return pairs if len(pairs) > 1 else pairs[0]
 
 
 def make_backend(name: str) -> Any:

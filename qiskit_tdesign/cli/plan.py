@@ -1,13 +1,14 @@
 """The plan command."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS
 from qiskit_tdesign.cli import options
 from qiskit_tdesign.cli.output import show
-from qiskit_tdesign.cli.verify import CircuitFiles, RandomAngles, choose_circuits
+from qiskit_tdesign.cli.verify import CircuitFiles, RandomAngles, choose_circuits, width_to_design
 
 
 def plan(
@@ -19,6 +20,9 @@ def plan(
     p: options.Probability = None,
     prep: options.Prep = None,
     diagonal: options.Diagonal = None,
+    gate: options.Gate = None,
+    edges: options.Edges = None,
+    single: options.Single = None,
     random_angles: RandomAngles = False,
     backend: options.BackendName = "aer",
     layout: options.PhysicalQubits = None,
@@ -41,17 +45,31 @@ def plan(
 ) -> None:
     """Find the circuits and shots that meet a goal in the least QPU time.
 
+    With only --qubits, it designs the circuits too.
+
     \b
     Examples:
+      qiskit-tdesign plan --backend fake_fez --qubits 12
       qiskit-tdesign plan --backend fake_fez --ensemble lrc --qubits 5 --depth 20
       qiskit-tdesign plan circuits.qpy --backend ibm_fez --fidelity-loss 0.05
     """  # noqa: D301
     from qiskit_tdesign import planning
 
-    fields = {"depth": depth, "iterations": iterations, "p": p, "prep": prep, "diagonal": diagonal}
-    circuits = choose_circuits(files, ensemble, qubits, fields, None, random_angles=random_angles)(
-        0
+    fields: dict[str, Any] = {
+        "depth": depth,
+        "iterations": iterations,
+        "p": p,
+        "prep": prep,
+        "diagonal": diagonal,
+    }
+    fields |= {"gate": gate, "edges": edges, "single": single}
+    width = width_to_design(
+        files, ensemble, qubits, fields | {"random-angles": random_angles or None}
     )
+    draw = partial(
+        choose_circuits, files, ensemble, qubits, fields, None, random_angles=random_angles
+    )
+    circuits = width or draw()(0)
     planned = planning.plan(
         options.make_backend(backend),
         circuits,

@@ -1,5 +1,7 @@
 """The survey command."""
 
+from typing import Any
+
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS
 from qiskit_tdesign.cli import options
 from qiskit_tdesign.cli.output import check_outputs, show_run
@@ -13,11 +15,15 @@ def survey(
     iterations: options.Iterations = None,
     prep: options.Prep = None,
     diagonal: options.Diagonal = None,
+    gate: options.Gate = None,
+    edges: options.Edges = None,
+    single: options.Single = None,
     circuits: options.NumCircuits = 500,
     shots: options.Shots = 1000,
     seed: options.Seed = None,
     device: options.Device = "cpu",
     symmetrize_readout: options.SymmetrizeReadout = False,
+    idle_noise: options.IdleNoise = False,
     max_qpu_seconds: options.MaxQpuSeconds = DEFAULT_MAX_QPU_SECONDS,
     run_dir: options.RunDir = None,
     alpha: options.Alpha = 0.01,
@@ -40,7 +46,13 @@ def survey(
     check_outputs(outputs, inputs=[run_dir])
     if ensemble == "lrc" and depth is None and qubits:
         depth = 4 * qubits
-    fields = {"depth": depth, "iterations": iterations, "prep": prep, "diagonal": diagonal}
+    fields: dict[str, Any] = {
+        "depth": depth,
+        "iterations": iterations,
+        "prep": prep,
+        "diagonal": diagonal,
+    }
+    fields |= {"gate": gate, "edges": edges, "single": single}
     described = options.make_ensemble(ensemble, qubits, **fields)
     surveyed = surveys.survey(
         options.make_backend(backend),
@@ -55,5 +67,6 @@ def survey(
         run_dir=run_dir,
         symmetrize_readout=symmetrize_readout,
         device=device,
+        idle_noise=idle_noise,
     )
     show_run(surveyed, as_json=as_json, outputs=outputs)

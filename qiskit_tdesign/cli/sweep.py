@@ -30,6 +30,9 @@ def sweep(
         str | None, _values_option("p", "Noise or measurement rates: 0.01, or 0,1e-4,1e-3.")
     ] = None,
     diagonal: options.Diagonal = None,
+    gate: options.Gate = None,
+    edges: options.Edges = None,
+    single: options.Single = None,
     circuits: options.NumCircuits = 1000,
     shots: options.Shots = 1000,
     backend: Annotated[
@@ -41,6 +44,7 @@ def sweep(
     max_qpu_seconds: options.MaxQpuSeconds = DEFAULT_MAX_QPU_SECONDS,
     run_dir: options.RunDir = None,
     symmetrize_readout: options.SymmetrizeReadout = False,
+    idle_noise: options.IdleNoise = False,
     seed: options.Seed = None,
     alpha: options.Alpha = 0.01,
     tolerance: options.Tolerance = 0.2,
@@ -71,7 +75,9 @@ def sweep(
     firsts = {name: values[0] for name, values in given.items()}
     on_engine = backend.strip().lower() == "engine"
     result = sweeps.sweep(
-        options.make_ensemble(ensemble, qubits, diagonal=diagonal, **firsts),
+        options.make_ensemble(
+            ensemble, qubits, diagonal=diagonal, gate=gate, edges=edges, single=single, **firsts
+        ),
         varied[0],
         given[varied[0]],
         num_circuits=circuits,
@@ -86,6 +92,7 @@ def sweep(
         run_dir=run_dir,
         symmetrize_readout=symmetrize_readout,
         device=device,
+        idle_noise=idle_noise,
     )
     show_run(result, as_json=as_json, outputs=outputs)
 

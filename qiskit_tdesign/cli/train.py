@@ -12,7 +12,15 @@ from qiskit_tdesign.errors import TDesignError
 if TYPE_CHECKING:
     from qiskit_tdesign.ensembles.descriptions import Ensemble
 
-_FIELD_TYPES = {"depth": int, "iterations": int, "p": float, "prep": str, "diagonal": str}
+_FIELD_TYPES = {
+    "depth": int,
+    "iterations": int,
+    "p": float,
+    "prep": str,
+    "diagonal": str,
+    "gate": str,
+    "single": str,
+}
 
 
 def train(

@@ -8,13 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS
+from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, MIN_QUBITS, whole_number
 from qiskit_tdesign.cli import options
 from qiskit_tdesign.cli.output import check_outputs, require, show_run
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.terminal import note
 
 DEFAULT_CIRCUITS = 500
+DEFAULT_SHOTS = 1000
 
 CircuitFiles = Annotated[
     list[Path] | None,
@@ -34,6 +35,9 @@ def verify(
     p: options.Probability = None,
     prep: options.Prep = None,
     diagonal: options.Diagonal = None,
+    gate: options.Gate = None,
+    edges: options.Edges = None,
+    single: options.Single = None,
     circuits: Annotated[
         int | None,
         typer.Option(
@@ -41,12 +45,16 @@ def verify(
         ),
     ] = None,
     random_angles: RandomAngles = False,
-    shots: options.Shots = 1000,
+    shots: Annotated[
+        int | None,
+        typer.Option(metavar="N", help=f"Shots of each circuit.  [default: {DEFAULT_SHOTS}]"),
+    ] = None,
     seed: options.Seed = None,
     backend: options.BackendName = "aer",
     device: options.Device = "cpu",
     layout: options.PhysicalQubits = None,
     symmetrize_readout: options.SymmetrizeReadout = False,
+    idle_noise: options.IdleNoise = False,
     max_qpu_seconds: options.MaxQpuSeconds = DEFAULT_MAX_QPU_SECONDS,
     run_dir: options.RunDir = None,
     no_wait: Annotated[
@@ -62,8 +70,11 @@ def verify(
 ) -> None:
     """Run circuits on a simulator or device, and analyse their counts.
 
+    With only --qubits, it chooses the circuits, the physical qubits and the budget.
+
     \b
     Examples:
+      qiskit-tdesign verify --backend fake_fez --qubits 8
       qiskit-tdesign verify --ensemble lrc --qubits 5 --depth 24
       qiskit-tdesign verify circuits.qpy --backend fake_fez -o report.html
       qiskit-tdesign verify ansatz.qasm --random-angles --require-order 2
@@ -77,13 +88,37 @@ def verify(
         raise TDesignError(
             "--no-wait makes no report. Give --output and --require-order to collect."
         )
-    fields = {"depth": depth, "iterations": iterations, "p": p, "prep": prep, "diagonal": diagonal}
-    draw = choose_circuits(files, ensemble, qubits, fields, circuits, random_angles=random_angles)
+    fields: dict[str, Any] = {
+        "depth": depth,
+        "iterations": iterations,
+        "p": p,
+        "prep": prep,
+        "diagonal": diagonal,
+    }
+    fields |= {"gate": gate, "edges": edges, "single": single}
     chain = options.whole_numbers("--layout", layout)
-    asked = RunOptions(shots, chain, seed, max_qpu_seconds, run_dir, symmetrize_readout, device)
+    each = DEFAULT_SHOTS if shots is None else shots
+    asked = RunOptions(
+        each, chain, seed, max_qpu_seconds, run_dir, symmetrize_readout, device, idle_noise
+    )
     analysis = AnalysisOptions(alpha, tolerance, classifier)
-    target = options.make_backend(backend)
-    run = run_circuits(target, draw, asked, analysis, reports=not no_wait)
+    if width := width_to_design(
+        files,
+        ensemble,
+        qubits,
+        fields | {"circuits": circuits, "random-angles": random_angles or None},
+    ):
+        from qiskit_tdesign.cli.designed import run_designed
+
+        target = options.make_backend(backend)
+        run = run_designed(target, width, shots, asked, analysis, reports=not no_wait)
+    else:
+        draw = choose_circuits(
+            files, ensemble, qubits, fields, circuits, random_angles=random_angles
+        )
+        run = run_circuits(
+            options.make_backend(backend), draw, asked, analysis, reports=not no_wait
+        )
     if no_wait:
         folder = str(run.store.hand_over())
         note("Submitted. Get the report with qiskit-tdesign collect and this run directory.")
@@ -92,6 +127,19 @@ def verify(
     report: Any = conclude(run, analysis)
     show_run(report, as_json=as_json, outputs=outputs)
     require(report, require_order, up_to_noise=up_to_noise)
+
+
+def width_to_design(
+    files: list[Path] | None, ensemble: str | None, qubits: int | None, others: dict[str, Any]
+) -> int | None:
+    """Return --qubits if the circuits are left to us, with none of the `others` that set them."""
+    if files or ensemble or qubits is None:
+        return None
+    if stray := [f"--{name}" for name, value in others.items() if value is not None]:
+        raise TDesignError(
+            f"Without --ensemble the circuits are chosen for you, so leave out {stray[0]}."
+        )
+    return whole_number("--qubits", qubits, MIN_QUBITS)
 
 
 def choose_circuits(
@@ -108,7 +156,8 @@ def choose_circuits(
 
     if bool(files) == bool(ensemble):
         raise TDesignError(
-            "Give either circuit files or an ensemble, as in --ensemble lrc --qubits 5 --depth 24."
+            "Give either circuit files or an ensemble, as in --ensemble lrc --qubits 5 --depth 24, "
+            "or only --qubits to have the circuits chosen."
         )
     drawn = DEFAULT_CIRCUITS if number is None else number
     if not files:
@@ -134,7 +183,6 @@ def choose_circuits(
 def _angles(num_circuits: int, num_parameters: int, seed: int) -> Any:
     import numpy as np
 
-    from qiskit_tdesign.checks import whole_number
     from qiskit_tdesign.seeding import stream
 
     rows = whole_number("--circuits", num_circuits, 1, 2**27 // num_parameters)

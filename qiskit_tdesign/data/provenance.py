@@ -12,8 +12,9 @@ Metadata = dict[str, Any]
 
 LEANING = "so the rest lean towards likely measurement records."
 # What holds of joined counts only if it holds of every part.
-_GATHERED = ("notes", "job_ids", "simulated_by")
 _AGREED = ("run_dir", "noiseless", "next_best_chains")
+# Lists that joined parts add up.
+_GATHERED = ("notes", "job_ids", "simulated_by")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZipFile
@@ -80,6 +80,15 @@ class Folder:
             for name, value in vars(recorded).items()
             if value != getattr(self.recipe, name)
         ]
+        if (
+            replace(recorded, engine_revision=self.recipe.engine_revision)
+            == self.recipe
+            != recorded
+        ):
+            raise TDesignError(
+                f"{self.path} was begun by a release that draws other counts from a seed "
+                f"({differences[0]}). Finish it with that release, or give another folder."
+            )
         if differences:
             raise TDesignError(
                 f"{self.path} holds an unlike dataset ({'; '.join(differences)}). Give another "

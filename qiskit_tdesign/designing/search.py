@@ -11,7 +11,7 @@ from qiskit_tdesign.checks import MAX_SHOTS
 from qiskit_tdesign.designing.schedules import Requirement, Schedule, cheapest_schedules
 from qiskit_tdesign.designing.shapes import Shape, shapes_on
 from qiskit_tdesign.devices.chains import Chain, ChipCosts
-from qiskit_tdesign.ensembles.descriptions import Brickwork
+from qiskit_tdesign.ensembles.descriptions import Ensemble
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.results.plan import Design
 from qiskit_tdesign.simulation.moments import second_moments
@@ -19,7 +19,7 @@ from qiskit_tdesign.simulation.simulate import simulate
 from qiskit_tdesign.statistics.tests.evidence import gather_evidence
 
 # Gives the expected fidelity of circuits on physical qubits, if the chip reports its errors.
-Fidelity = Callable[[Brickwork, Chain], float | None]
+Fidelity = Callable[[Ensemble, Chain], float | None]
 
 # A patch's errors may make up for this many times the fewest gates.
 _GATES_MADE_UP_FOR = 2
@@ -82,7 +82,7 @@ def _described(candidate: _Candidate, n: int, fidelity: Fidelity) -> Design:
     )
 
 
-def _passes_higher_orders(ensemble: Brickwork, needed: Requirement, seed: int) -> bool:
+def _passes_higher_orders(ensemble: Ensemble, needed: Requirement, seed: int) -> bool:
     circuits = min(_CONFIRMING * needed.circuits, _MOST_CELLS >> ensemble.n)
     counts = simulate(ensemble, circuits, MAX_SHOTS, seed=seed)
     return gather_evidence(counts).p_value_past_second_order >= needed.alpha

@@ -64,7 +64,7 @@ class ChipCosts:
     @property
     def widest(self) -> int:
         """The most working qubits that are connected."""
-        return max(largest_component(np.argwhere(self._coupled).tolist()), 1)
+        return max(largest_component(self.pairs_in(tuple(range(len(self.gates))))), 1)
 
     def score(self, patch: Chain, usage: Usage) -> float:
         """Return a patch's cost: lower is better, and infinite if an element is dead or absent."""
@@ -172,7 +172,7 @@ def is_connected(qubits: Collection[int], couplers: Collection[Pair]) -> bool:
 def largest_component(couplers: Collection[Pair]) -> int:
     """Return how many qubits the largest connected part of these couplers has."""
     graph: rustworkx.PyGraph[None, None] = rustworkx.PyGraph()
-    graph.extend_from_edge_list([(first, second) for first, second in couplers])
+    graph.extend_from_edge_list(list(couplers))
     return max(map(len, rustworkx.connected_components(graph)), default=0)
 
 

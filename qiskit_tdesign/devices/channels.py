@@ -14,6 +14,7 @@ from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
 from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.errors import TDesignError
 
 
 class ChipNoise:
@@ -39,15 +40,12 @@ class ChipNoise:
         up, down = (getattr(properties, f"prob_meas{b}_prep{1 - b}", error) for b in (1, 0))
         return np.array([[1 - up, up], [down, 1 - down]], float)
 
-    def sparing(self, qubit: int, seconds: float) -> float:
-        """Return the chance that many short waits, so long in all, do a qubit no harm."""
-        own = (self._target.qubit_properties or {qubit: None})[qubit]
-        return math.exp(-seconds * sum(np.array([1, 2]) / _lifetimes(own)) / 4)
-
     def _properties(self, name: str, qubits: tuple[int, ...]) -> Any:
         return self._target[name].get(qubits) if name in self._target else None
 
     def _seconds(self, duration: float, unit: str) -> float:
+        if unit == "dt" and not self._target.dt:
+            raise TDesignError("A delay is given in dt, and the backend has no dt. Use seconds.")
         return float(duration * self._target.dt if unit == "dt" else apply_prefix(duration, unit))
 
     def _of_gate(self, name: str, qubits: tuple[int, ...]) -> Floats | None:
@@ -68,14 +66,10 @@ class ChipNoise:
             return None
         channel: Floats = np.eye(1)
         for qubit in qubits:
-            along, across = np.exp(-seconds / _lifetimes(self._target.qubit_properties[qubit]))
+            own = self._target.qubit_properties[qubit]
+            t1, t2 = (getattr(own, name, None) or math.inf for name in ("t1", "t2"))
+            along, across = math.exp(-seconds / t1), math.exp(-seconds / min(t2, 2 * t1))
             single = np.diag([1, across, across, along])
             single[3, 0] = 1 - along
             channel = np.kron(single, channel)
         return channel
-
-
-def _lifetimes(properties: Any) -> Floats:
-    """Return a qubit's T1 and T2, of which the second cannot be over twice the first."""
-    t1, t2 = (getattr(properties, name, None) or math.inf for name in ("t1", "t2"))
-    return np.array([t1, min(t2, 2 * t1)])

@@ -21,6 +21,7 @@ from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.devices.noise import noisy_operations
 from qiskit_tdesign.devices.placement import Placement, own_places
 from qiskit_tdesign.devices.targets import bounded_gates, restrict
+from qiskit_tdesign.devices.timing import with_waits
 from qiskit_tdesign.errors import refusing
 
 _HIDDEN = "hidden:"
@@ -29,7 +30,9 @@ _HIDDEN = "hidden:"
 class Compiler:
     """Puts blocks on a placement's qubits. A body that comes again is not compiled again."""
 
-    def __init__(self, device: Device, placement: Placement) -> None:
+    def __init__(self, device: Device, placement: Placement, *, idle_noise: bool = False) -> None:
+        # A real device's idle qubits relax unasked.
+        self._clock = device.target if idle_noise and device.simulated else None
         self._device = device
         self._placement = placement
         self._noisy = set(noisy_operations(device.noise_model)) if device.noise_model else set()
@@ -40,7 +43,11 @@ class Compiler:
         """Return the circuits on physical qubits, with `measured` followed through any routing."""
         with refusing(f"The circuits cannot be compiled for {self._device.name}"):
             if self._latest is None or self._latest[0].body is not block.body:
-                self._latest = block, self._compile(block)
+                placed = self._compile(block)
+                self._latest = (
+                    block,
+                    placed if self._clock is None else with_waits(placed, self._clock),
+                )
             compiled = block.with_body(self._latest[1].body, self._latest[1].measured)
             return _within_bounds(compiled, self._placement.target)
 

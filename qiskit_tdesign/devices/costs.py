@@ -1,20 +1,19 @@
 """What circuits cost on a device, and the fidelity that its error rates promise."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Gate
 from qiskit.transpiler import Target
-from qiskit.utils import apply_prefix
 
-from qiskit_tdesign.circuits.blocks import WAITS, Block
+from qiskit_tdesign.circuits.blocks import Block
 from qiskit_tdesign.circuits.encoding import encode
 from qiskit_tdesign.devices.channels import ChipNoise
+from qiskit_tdesign.devices.timing import property_of, seconds_of, shot_duration, with_waits
 from qiskit_tdesign.errors import TDesignError
 
 # IBM's limits for one job, which serve for other providers too.
@@ -159,12 +158,9 @@ def expected_fidelity(blocks: Sequence[Block], target: Target | None) -> float |
 
     Crosstalk is not counted, so a device may do somewhat worse.
     """
-    return None if target is None else fmean(_fidelity(block, target) for block in blocks)
-
-
-def shot_duration(circuit: QuantumCircuit, target: Target | None) -> float:
-    """Return the seconds along a compiled circuit's longest path."""
-    return 0.0 if target is None else max(end for _, _, _, end in _scheduled(circuit, target))
+    if target is None:
+        return None
+    return fmean(_fidelity(with_waits(block, target), target) for block in blocks)
 
 
 def busiest_qubit(circuit: QuantumCircuit) -> int:
@@ -172,54 +168,19 @@ def busiest_qubit(circuit: QuantumCircuit) -> int:
     return max(Counter(qubit for each in circuit.data for qubit in each.qubits).values())
 
 
-def _scheduled(
-    circuit: QuantumCircuit, target: Target
-) -> Iterator[tuple[CircuitInstruction, tuple[int, ...], float, float]]:
-    """Yield each instruction, last first: its qubits, and its stop and start before the end.
-
-    Each runs as late as it can, as on IBM's devices.
-    """
-    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
-    clocks = [0.0] * circuit.num_qubits
-    for each in reversed(circuit.data):
-        qubits = tuple(places[qubit] for qubit in each.qubits)
-        if each.name == "delay":
-            seconds = _delay_seconds(each.operation, target)
-        else:
-            seconds = _property(target, each.name, qubits, "duration")
-        stop = max((clocks[qubit] for qubit in qubits), default=0)
-        for qubit in qubits:
-            clocks[qubit] = stop + seconds
-        yield each, qubits, stop, stop + seconds
-
-
 def _fidelity(block: Block, target: Target) -> float:
-    fidelity, noise = 1.0, ChipNoise(target)
-    next_use: dict[int, float] = {}
-    waits: dict[int, float] = defaultdict(float)
-    for each, qubits, stop, start in _scheduled(block.circuit(), target):
-        if each.name in WAITS:
+    noise, circuit = ChipNoise(target), block.circuit()
+    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
+    uses = Counter(
+        (each.name, qubits, seconds_of(each, qubits, target))
+        for each in circuit.data
+        if (qubits := tuple(map(places.__getitem__, each.qubits)))
+    )
+    fidelity, used = 1.0, set(block.active)
+    for (name, qubits, seconds), count in uses.items():
+        if not used.issuperset(qubits):  # A scheduled circuit has delays on the whole chip.
             continue
-        error = _property(target, each.name, qubits, "error")
-        if each.is_standard_gate():
-            # From the average infidelity that calibration reports to the chance of any error.
-            error *= 1 + 0.5 ** len(qubits)
-        fidelity *= max(0.0, 1 - error)
-        for qubit in qubits:
-            # A qubit that waits for its first gate is in |0⟩, and comes to no harm.
-            waits[qubit] += stop - next_use.get(qubit, stop)
-            next_use[qubit] = start
-    return fidelity * math.prod(noise.sparing(qubit, seconds) for qubit, seconds in waits.items())
-
-
-def _property(target: Target, name: str, qubits: tuple[int, ...], which: str) -> float:
-    properties = target[name].get(qubits) if name in target else None
-    return getattr(properties, which, None) or 0.0
-
-
-def _delay_seconds(delay: Gate, target: Target) -> float:
-    if not isinstance(delay.duration, int | float):
-        return 0.0
-    if delay.unit == "dt":
-        return float(delay.duration * (target.dt or 0))
-    return float(apply_prefix(delay.duration, delay.unit))
+        channel = noise.after(name, qubits, (seconds, "s"))
+        spared = 1 - property_of(target, name, qubits, "error")
+        fidelity *= (spared if channel is None else float(channel.trace()) / len(channel)) ** count
+    return fidelity

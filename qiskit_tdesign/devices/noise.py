@@ -12,8 +12,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import CONTROL_FLOW_OP_NAMES, Gate, get_control_flow_name_mapping
+from qiskit.circuit import CONTROL_FLOW_OP_NAMES, Delay, Gate, get_control_flow_name_mapping
 from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
+from qiskit.quantum_info import PTM
 from qiskit.transpiler import InstructionProperties, QubitProperties, Target
 from qiskit_aer.noise import NoiseModel
 
@@ -21,7 +22,7 @@ from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.circuits.blocks import Block, instructions
 from qiskit_tdesign.devices.chains import largest_component
 from qiskit_tdesign.devices.targets import Pair
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.errors import InexpressibleError, TDesignError
 
 # Stands in for a final measurement, to draw the errors that a model puts just before one.
 BEFORE_MEASURING = "before_measuring"
@@ -30,6 +31,32 @@ _NOT_GATES = {"measure", "reset", "delay"}
 # With rz, any one of these gives every one-qubit gate.
 _ROTATIONS = {"u", "u3", "u2", "r", "rx", "ry", "sx", "h"}
 _ENTANGLERS = {"cx", "cy", "cz", "ecr", "iswap", "rxx", "ryy", "rzz", "rzx", "cp", "cu1"}
+
+
+class ModelNoise:
+    """A model's errors as the engine takes them, looked up by name."""
+
+    def __init__(self, model: NoiseModel) -> None:
+        on_delays = (getattr(each, "_ops", ()) == (Delay,) for each in model._custom_noise_passes)
+        if not all(on_delays) or "measure" in noisy_operations(model):
+            raise InexpressibleError("Errors from passes, or before measurements")
+        self._model = model
+        self._transfers: dict[str, Floats] = {}
+
+    def after(self, name: str, qubits: tuple[int, ...], duration: Any = None) -> Floats | None:
+        """Return the transfer matrix of the error that follows an operation, if there is one."""
+        model = self._model
+        if name == "delay" and model._custom_noise_passes:
+            raise InexpressibleError("A pass on delays")
+        error = model._local_quantum_errors.get(name, {}).get(qubits)
+        error = error or model._default_quantum_errors.get(name)
+        if error is not None and error.id not in self._transfers:
+            self._transfers[error.id] = PTM(error).data.real
+        return None if error is None else self._transfers[error.id]
+
+    def confusion(self, qubit: int) -> Floats:
+        """Return the chance of reading each value (columns) when a qubit holds each (rows)."""
+        return confusion(self._model, qubit)
 
 
 def noisy_operations(model: NoiseModel) -> dict[str, int]:

@@ -57,6 +57,7 @@ class Plan:
         fidelity_loss: The loss that will be detected, if that was a goal.
         power: How often it will be.
         symmetrize_readout: Whether the run is to symmetrise the readout.
+        idle_noise: Whether it is a rehearsal, in which idle qubits must be told to relax.
         ensemble: What to draw the circuits from, unless they are your own.
         design: What was chosen, if the circuits were left to `plan`.
         runner_up: The next best, if there was another.
@@ -78,6 +79,7 @@ class Plan:
     fidelity_loss: float | None
     power: float | None
     symmetrize_readout: bool
+    idle_noise: bool = False
     ensemble: Ensemble | None = None
     design: Design | None = None
     runner_up: Design | None = None
@@ -95,6 +97,7 @@ class Plan:
             settings
             | ({} if self.tolerance is None else {"tolerance": self.tolerance})
             | ({"symmetrize_readout": True} if self.symmetrize_readout else {})
+            | ({"idle_noise": True} if self.idle_noise else {})
         )
 
     def to_json(self) -> str:

@@ -26,15 +26,15 @@ from qiskit_tdesign.runners.aer import gpu
 from qiskit_tdesign.runners.aer.exact import (
     DENSITY_MATRIX,
     STATEVECTOR,
+    Distributions,
     distributions,
-    unrolled,
+    in_plain_gates,
 )
 
 # Past these widths, unmeasured qubits included, the ideal output costs seconds a circuit.
 MAX_PURE_QUBITS = 20
 _MAX_MIXED_QUBITS = 10
-# Single precision leaves about 1e-14 of an impossible record.
-_IMPOSSIBLE = 1e-10
+_IMPOSSIBLE = 1e-12
 
 
 def ideal_probabilities(
@@ -74,23 +74,21 @@ class Noiseless:
                 if (method := _noiseless_method(blocks)) is None:
                     return None
                 plain = [without_noise(block) for block in blocks]
-                ideal[chunk.start : chunk.stop], _ = self.simulate(plain, method)
+                ideal[chunk.start : chunk.stop] = self._simulate(plain, method)
                 advance(len(chunk))
         return ideal
 
-    def simulate(self, blocks: Sequence[Block], method: str) -> tuple[Floats, Floats]:
-        """Return the probabilities of circuits without noise or records, and the states' norms."""
+    def _simulate(self, blocks: Sequence[Block], method: str) -> Floats:
         if not self._on_gpu:
             from qiskit_tdesign.simulation.families import exact_output  # Loads Numba.
             from qiskit_tdesign.simulation.lowering import lower
 
             with suppress(InexpressibleError):
-                return exact_output(lower([unrolled(block, STATEVECTOR) for block in blocks]))
+                return exact_output(lower([in_plain_gates(block) for block in blocks]))
         size = chunk_size(blocks)
         calls = [blocks] if len(blocks) > 1 else [[part] for part in blocks[0].split(size)]
         options = self._options(calls[0], method)
-        found = [distributions(call, method, options=options) for call in calls]
-        return np.vstack([f.probabilities for f in found]), np.hstack([f.norms for f in found])
+        return np.vstack([distributions(c, method, options=options).probabilities for c in calls])
 
     def _options(self, blocks: Sequence[Block], method: str) -> gpu.Options | None:
         def output(options: gpu.Options, some: Sequence[Block]) -> Floats:
@@ -108,7 +106,7 @@ def output_given_records(
     if (method := _noiseless_method(blocks)) is None:
         return None
     singles = [single for block in blocks for single in block.split()][:: flips.shape[1]]
-    flipped, norms = _given_records(singles, records, method)
+    flipped, _, norms = _given_records(singles, records, method)
     # Noise can give a record that the noiseless circuit never does. A possible one stands in for
     # it, so that such a circuit counts against the fidelity and the others keep their ideal.
     if impossible := np.flatnonzero(norms < _IMPOSSIBLE).tolist():
@@ -125,7 +123,7 @@ def record_chances(blocks: Sequence[Block], seed: int) -> Floats | None:
     singles = [without_noise(single) for block in blocks for single in block.split()]
     records = distributions(singles, method, seed=seed).records
     scales = [0.5 ** single.body.count_ops().get("measure", 0) for single in singles]
-    return np.asarray(_given_records(singles, records, method)[1] * scales)
+    return np.asarray(_given_records(singles, records, method).norms * scales)
 
 
 def _noiseless_method(blocks: Sequence[Block]) -> str | None:
@@ -137,11 +135,10 @@ def _noiseless_method(blocks: Sequence[Block]) -> str | None:
     return DENSITY_MATRIX if mixed else STATEVECTOR
 
 
-def _given_records(
-    singles: Sequence[Block], records: Sequence[int], method: str
-) -> tuple[Floats, Floats]:
+def _given_records(singles: Sequence[Block], records: Sequence[int], method: str) -> Distributions:
+    # On Aer, since a long record's norm takes double precision.
     pairs = zip(singles, records, strict=True)
-    return Noiseless().simulate([without_noise(single, record) for single, record in pairs], method)
+    return distributions([without_noise(single, record) for single, record in pairs], method)
 
 
 def _record_is_complete(block: Block) -> bool:

@@ -38,7 +38,8 @@ class Tally(NamedTuple):
         table: A row for each circuit.
         records: The mid-circuit record behind each.
         post_selected: Whether the shots of other records were left out.
-        ideal: The noiseless probabilities, if the counts were drawn from these very ones.
+        ideal: The noiseless probabilities, if they came free.
+        noiseless: Whether we simulated the circuits, and with no noise.
         simulator: The one that ran, if it was ours to run.
     """
 
@@ -46,6 +47,7 @@ class Tally(NamedTuple):
     records: Sequence[int]
     post_selected: bool = False
     ideal: Floats | None = None
+    noiseless: bool = False
     simulator: str = ""
 
 

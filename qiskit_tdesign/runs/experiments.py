@@ -65,7 +65,10 @@ class Experiment:
         self.placements = [
             place(runner.device, workload, qubits, chains) for workload, qubits in request.patches
         ]
-        self._compilers = [Compiler(runner.device, placement) for placement in self.placements]
+        self._compilers = [
+            Compiler(runner.device, placement, idle_noise=options.idle_noise)
+            for placement in self.placements
+        ]
         together = runner.side_by_side or len(self.workloads) == 1
         self.groups: Sequence[int | None] = [None] if together else range(len(self.workloads))
         self._noiseless = Noiseless(runner.given.gpu)
@@ -116,6 +119,7 @@ class Experiment:
         """Refuse what would be wrong or wasted, and return each patch's metadata."""
         sampler = self.runner.given.sampler
         options = {"symmetrize_readout": self.options.symmetrize_readout}
+        options |= {"idle_noise": True} if self.options.idle_noise else {}
         options |= self.runner.options(-(-self.options.shots // self.options.masks))
         if self.runner.paid and self.workloads[0].monitored:
             _check_shots_survive(self.workloads[0], self.options.shots)

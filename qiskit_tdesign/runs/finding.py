@@ -45,11 +45,7 @@ def find_run(runner: Runner, call: Call, options: RunOptions) -> tuple[RunStore,
     """Return the store that a call repeats or else an empty one, and the call's requests."""
     given = runner.seed if options.seed is None else resolve_seed(options.seed)
     path = None if options.run_dir is None else Path(options.run_dir)
-    others: list[RunStore] = []
-    if path is not None:
-        others = [store for store in [RunStore.at(path)] if store.seed is not None]
-    elif runner.paid:
-        others = [each for each in RunStore.defaults(runner.device.name) if _is_open(each, call)]
+    others = earlier_runs(runner, options, reports=call.reports)
     for store in others:
         with suppress(TDesignError):  # Its choices do not fit this call.
             requests = call.draw(resolve_seed(store.seed if given is None else given), store.chains)
@@ -71,6 +67,14 @@ def find_run(runner: Runner, call: Call, options: RunOptions) -> tuple[RunStore,
         stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S}"
         path = layout.DEFAULT_PARENT.absolute() / f"{stamp}-{name}-{secrets.token_hex(3)}"
     return RunStore(path, seed=seed), requests
+
+
+def earlier_runs(runner: Runner, options: RunOptions, *, reports: bool) -> list[RunStore]:
+    """Return the runs that a call might repeat: that in its folder, or a device's open ones."""
+    if options.run_dir is not None:
+        return [store for store in [RunStore.at(Path(options.run_dir))] if store.seed is not None]
+    stores = RunStore.defaults(runner.device.name) if runner.paid else []
+    return [store for store in stores if _is_open(store, reports)]
 
 
 def reopen_run(path: Any, backend: Any, service: Any, *, send: bool, resend: bool) -> Run:
@@ -97,9 +101,9 @@ def reopen_run(path: Any, backend: Any, service: Any, *, send: bool, resend: boo
     return Run(store, runner, tasks, record.analysis)
 
 
-def _is_open(store: RunStore, call: Call) -> bool:
+def _is_open(store: RunStore, reports: bool) -> bool:
     with suppress(TDesignError):
-        return store.is_open(reports=call.reports)
+        return store.is_open(reports=reports)
     return True  # If it is this call's run, the damage is then named and not paid for.
 
 

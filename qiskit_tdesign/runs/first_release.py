@@ -24,6 +24,7 @@ def was_first_release_run(
     then, now = (each.get("sampler_options", {}) for each in (dict(record), runner.settings))
     if (
         record.backend_digest
+        or (options.idle_noise and not runner.paid)
         or (record.seed, len(record.patches)) != (request.seed, len(request.patches))
         or shown | current != current | shown
         or any(then[group] != now.get(group) for group in then.keys() - {"environment"})

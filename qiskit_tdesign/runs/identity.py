@@ -35,9 +35,9 @@ def fingerprint(runner: Runner, request: Request, options: RunOptions) -> str:
     patches = [
         (workload.digest(_outline), qubits and list(qubits)) for workload, qubits in request.patches
     ]
-    return digest(
-        (backend_digest(runner), patches, request.seed, options.shots, options.symmetrize_readout)
-    )
+    asked = (request.seed, options.shots, options.symmetrize_readout)
+    idle = ["idle noise"] * (options.idle_noise and not runner.paid)
+    return digest((backend_digest(runner), patches, *asked, *idle))
 
 
 def backend_digest(runner: Runner) -> str:

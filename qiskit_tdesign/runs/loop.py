@@ -182,7 +182,7 @@ class Run:
             origin = Provenance(
                 simulated_by=[tally.simulator] if tally.simulator else [],
                 post_selected=tally.post_selected,
-                noiseless=tally.ideal is not None,
+                noiseless=tally.noiseless,
             )
             metadata = task.part.record.patches[patch] | {"job_ids": job_ids} | origin.metadata
             counts = Counts(tally.table, ideal=ideal, qubits=readout.qubits, metadata=metadata)

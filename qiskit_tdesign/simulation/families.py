@@ -11,7 +11,7 @@ from qiskit_tdesign.errors import InexpressibleError
 from qiskit_tdesign.simulation.chunks import Chunk
 from qiskit_tdesign.simulation.exact import probabilities
 from qiskit_tdesign.simulation.kernels.lanes import LANES
-from qiskit_tdesign.simulation.lowering import Family, Outline
+from qiskit_tdesign.simulation.lowering import Family, Outline, looks_expressible
 from qiskit_tdesign.simulation.methods import (
     MAX_PAULI_QUBITS,
     MAX_TRAJECTORIES,
@@ -23,35 +23,42 @@ from qiskit_tdesign.simulation.programs import Monitoring
 from qiskit_tdesign.simulation.threads import check_threads, map_in_threads, threads_for
 
 # In floats for each lane: a chunk that takes a few milliseconds, and the largest single batch.
-_CHUNK_CELLS = 2**16
-_MOST_CELLS = 2**23
+_CHUNK_FLOATS = 2**16
+_MOST_FLOATS = 2**23
 # What a circuit's Kraus operators take to find for each step, in amplitudes updated.
 _UNRAVELLING = 2**17
 
 
 class Sampled(NamedTuple):
-    """Each circuit's counts and mid-circuit record and, if none has noise, its probabilities."""
+    """Each circuit's counts and mid-circuit record, and its noiseless output if that came free."""
 
     table: Ints
     records: list[int]
     ideal: Floats | None
+    noiseless: bool
 
 
 def circuits_within(blocks: Sequence[Block], shots: int, updates: float, *, noisy: bool) -> int:
-    """Return how many circuits like these take at most so many `updates`, in whole batches."""
+    """Return how many circuits like these take at most so many `updates`, in whole batches.
+
+    It goes by their widths and gates alone, and is 0 if the engine is unlikely to take them.
+    """
     # The first few circuits stand for all. Those of a list may have no company in their batch.
     waste = 1 if len(blocks) == 1 else LANES
     width = max(len(block.active) for block in blocks)
     steps = 1 + max(block.body.num_nonlocal_gates() for block in blocks)
     method = Method(False, waste * 2**width)
     if noisy or any(block.mixed for block in blocks):
-        method = cheapest(width, shots, waste=waste, setup=_UNRAVELLING)
+        risky = np.inf if any(block.monitored for block in blocks) else shots
+        method = cheapest(width, risky, waste=waste, setup=_UNRAVELLING)
+    if np.isinf(method.updates) or not all(map(looks_expressible, blocks)):
+        return 0
     circuits = int(updates // (method.updates * steps))
     return circuits // LANES * LANES or (max(circuits, 1) if method.by_trajectories else LANES)
 
 
-def exact_output(families: Sequence[Family]) -> tuple[Floats, Floats]:
-    """Return the probabilities of circuits that measure only at the end, and the states' norms."""
+def exact_output(families: Sequence[Family]) -> Floats:
+    """Return the probabilities of circuits that measure only at the end."""
     outcomes = 1 << families[0].outline.reading.num_qubits
     table = np.empty((sum(len(family.rows) for family in families), outcomes), np.float32)
     if any(family.outline.records for family in families):
@@ -64,9 +71,8 @@ def exact_output(families: Sequence[Family]) -> tuple[Floats, Floats]:
 
     tasks = list(_tasks(families, None))
     list(map_in_threads(fill, tasks, _threads(tasks)))
-    norms = table.sum(axis=1, keepdims=True)
-    table /= np.where(norms > 0, norms, 1)
-    return table, norms[:, 0]
+    table /= table.sum(axis=1, keepdims=True)
+    return table
 
 
 def sample(
@@ -79,8 +85,9 @@ def sample(
     # Where there are few chunks, each shares out its trajectories.
     inner = min(-(-2 * check_threads(None) // len(tasks)), check_threads(None))
     table, records = np.empty((len(shots), 1 << width), np.int32), [0] * len(shots)
-    noisy = any(f.outline.mixed or f.outline.reading.confusion is not None for f in families)
-    ideal = None if noisy else np.empty(table.shape, np.float32)
+    noisy = any(family.outline.noisy for family in families)
+    by_trajectories = any(method.by_trajectories for _, method, _ in tasks)
+    ideal = None if noisy or by_trajectories else np.empty(table.shape, np.float32)
     measurements = max(len(family.outline.records) for family in families)
     luck = rng.random((len(shots) // alike, measurements, 2)).repeat(alike, axis=0)
     seeds = rng.integers(2**62, size=len(tasks)).tolist()
@@ -103,7 +110,7 @@ def sample(
             records[row] = _record(outline, program.monitoring, at, own_luck[at, :, 1])
 
     list(map_in_threads(fill, zip(seeds, tasks, strict=True), threads))
-    return Sampled(table, records, ideal)
+    return Sampled(table, records, ideal, not noisy)
 
 
 def _record(outline: Outline, monitoring: Monitoring, circuit: int, luck: Floats) -> int:
@@ -126,7 +133,7 @@ def _method(outline: Outline, shots: int | None, circuits: int) -> Method:
         method = cheapest(outline.num_qubits, risky, waste=waste, setup=_UNRAVELLING)
         if method.by_trajectories and risky > MAX_TRAJECTORIES:
             raise InexpressibleError(f"Mixed states of more than {MAX_PAULI_QUBITS} qubits")
-    if _cells(outline, method) > _MOST_CELLS:
+    if _cells(outline, method) > _MOST_FLOATS:
         raise InexpressibleError("Too many steps")
     return method
 
@@ -143,7 +150,7 @@ def _tasks(families: Sequence[Family], shots: int | None) -> Iterator[tuple[Fami
     for family in families:
         circuits = len(family.rows)
         method = _method(family.outline, shots, circuits)
-        batches = 1 if method.by_trajectories else _CHUNK_CELLS // _cells(family.outline, method)
+        batches = 1 if method.by_trajectories else _CHUNK_FLOATS // _cells(family.outline, method)
         size = LANES * max(batches, 1)
         for start in range(0, circuits, size):
             yield family, method, slice(start, min(start + size, circuits))

@@ -2,11 +2,12 @@
 
 from functools import lru_cache
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from qiskit_tdesign.arrays import Complexes, Floats, Ints
+from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.ensembles.descriptions import Layered
 from qiskit_tdesign.ensembles.gates import HAAR, SINGLE_ANGLES, SQRT, Gate, matrices_of_u, matrix_of
 from qiskit_tdesign.simulation.programs import Layout
@@ -73,5 +74,5 @@ def steps_of(ensemble: Layered) -> Steps:
     )
 
 
-def _in_parts(matrices: Complexes) -> Floats:
+def _in_parts(matrices: NDArray[Any]) -> Floats:
     return matrices.astype(np.complex64)[..., None].view(np.float32)

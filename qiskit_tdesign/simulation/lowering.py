@@ -8,7 +8,7 @@ import numpy as np
 
 from qiskit_tdesign.arrays import Complexes, Floats, Ints
 from qiskit_tdesign.circuits.blocks import CHANNELS, Block
-from qiskit_tdesign.errors import InexpressibleError
+from qiskit_tdesign.errors import InexpressibleError, TDesignError
 from qiskit_tdesign.simulation.chunks import aligned_floats
 from qiskit_tdesign.simulation.fusing import stages_of
 from qiskit_tdesign.simulation.kernels.fusion import Kinds, fuse
@@ -41,6 +41,7 @@ from qiskit_tdesign.simulation.shapes import (
 # Wider states are Aer's job: it spreads one over the cores, where the engine would hold eight.
 MAX_QUBITS = 16
 _NAMES = {*NARROW_GATES, *CHANNELS, "unitary", "set_statevector", "barrier"}
+_LARGEST_ANGLE = 1e6
 _RESET = np.array([[1.0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0], [1, 0, 0, 0]])
 
 
@@ -64,6 +65,7 @@ class Outline:
         operations: The kind, first angle and first entry of each, step by step.
         openings: The operation that opens each step, with one more that closes the last.
         mixed: Whether the steps are channels.
+        noisy: Whether there is any noise, as opposed to resets.
         risky_share: Roughly, the share of shots that meet an error.
         records: The qubit, clbit and confusion of the measurement that opens each later stage.
         reading: The final measurement.
@@ -75,6 +77,7 @@ class Outline:
     operations: Ints
     openings: Ints
     mixed: bool
+    noisy: bool
     risky_share: float
     records: list[tuple[int, int, Floats]]
     reading: Reading
@@ -83,19 +86,20 @@ class Outline:
 
 @dataclass(frozen=True)
 class Family:
-    """Circuits of one shape: their positions among all, and a row of angles and entries each."""
+    """Circuits of one shape: their positions among all, their angles, and their block's entries."""
 
     outline: Outline
     kinds: Kinds
     rows: Ints
     angles: Floats
     entries: Floats
+    blocks: Ints
 
     def program(self, part: slice, luck: Floats) -> Program:
         """Return some of the circuits, with a row of `luck` each for their measurements."""
         outline, steps = self.outline, len(self.outline.layout.pairs)
         turns = _in_lanes((self.angles[part] * (2**30 / np.pi)).astype(np.int64), np.int32)
-        entries, batches = _in_lanes(self.entries[part], np.float32), len(turns)
+        entries, batches = _in_lanes(self.entries[self.blocks[part]], np.float32), len(turns)
         fused = aligned_floats(
             batches, steps, *((16, 16, 1, LANES) if outline.mixed else GATE_SHAPE)
         )
@@ -123,9 +127,14 @@ def lower(blocks: Sequence[Block], noise: Noise | None = None) -> list[Family]:
     kinds = table_of(lowering.operations)
     return [
         Family(
-            each, kinds, np.array(own.rows), np.concatenate(own.angles), _entries(own, each.mixed)
+            outline,
+            kinds,
+            rows=np.array(own.rows),
+            angles=_within_reach(np.concatenate(own.angles)),
+            entries=_entries(own, outline.mixed),
+            blocks=np.repeat(range(len(own.angles)), list(map(len, own.angles))),
         )
-        for each, own in found
+        for outline, own in found
     ]
 
 
@@ -146,7 +155,8 @@ class _Lowering:
         if len(order) > MAX_QUBITS:
             raise InexpressibleError("width")
         channels = {each: self._channel(each) for each in distinct if places.keys() >= {*each[1]}}
-        mixed = shape.resets or any(channel is not None for channel, _ in channels.values())
+        noisy = any(channel is not None for channel, _ in channels.values())
+        mixed = noisy or shape.resets
         start = _prepared(shape, order, mixed)
 
         local = {}
@@ -187,6 +197,7 @@ class _Lowering:
             operations=table[[at for run in runs for at in run.positions]],
             openings=np.cumsum([0, *(len(run.positions) for run in runs)]),
             mixed=mixed,
+            noisy=noisy or misreads,
             risky_share=1 if shape.resets else 1 - spared,
             records=[(places[q], clbit, self._confusion(q)) for _, (q,), clbit in measurements],
             reading=Reading(len(stages), len(shape.measured), confusion if misreads else None),
@@ -203,6 +214,10 @@ class _Lowering:
             channel = None if self._noise is None else self._noise.after(name, qubits, detail)
             if name in CHANNELS:
                 channel = np.frombuffer(detail).reshape(4 ** len(qubits), -1)
+            if channel is not None and not np.abs(channel).max() < 1.001:
+                raise TDesignError(
+                    f"The calibration of qubits {list(qubits)} gives {name} no valid noise."
+                )
             chance = 1 if channel is None else np.trace(channel) / len(channel)
             self._channels[instruction] = channel, float(chance)
         return self._channels[instruction]
@@ -210,17 +225,17 @@ class _Lowering:
     def _add_kind(
         self, instruction: Instruction, swapped: bool, mixed: bool
     ) -> tuple[int, int, int]:
-        name, qubits, _ = instruction
+        name, qubits, detail = instruction
         size = 4 ** len(qubits) if mixed else 2 << len(qubits)
         channel, _ = self._channel(instruction)
         # Without noise, an operation is the same on any qubits.
-        alike = (instruction if channel is not None else name, size, swapped, mixed)
+        alike = (name if channel is None and not detail else instruction, size, swapped, mixed)
         if alike not in self._kinds:
             if name == "unitary":
                 bare = any_matrix(size)
-            elif name == "reset":
+            elif name == "reset" and detail:
                 bare = Operation(_RESET[None])
-            elif name == "delay" or name in CHANNELS:
+            elif name in ("delay", "reset", *CHANNELS):
                 bare = Operation(np.eye(size)[None])
             else:
                 bare = standard_gate(name, mixed)
@@ -244,19 +259,28 @@ def _prepared(shape: Shape, order: list[int], mixed: bool) -> Complexes | None:
     return np.frombuffer(state, complex)
 
 
+def _within_reach(angles: Floats) -> Floats:
+    """Return the same rotations at angles that the kernel's whole numbers can hold."""
+    if angles.min(initial=0) > -_LARGEST_ANGLE and angles.max(initial=0) < _LARGEST_ANGLE:
+        return angles
+    if not np.isfinite(angles).all():
+        raise TDesignError("The circuits' angles must all be finite numbers.")
+    return np.asarray(2 * np.arctan2(np.sin(angles / 2), np.cos(angles / 2)))
+
+
 def _entries(members: Members, mixed: bool) -> Floats:
-    """Return each circuit's `unitary` gates' forms, end to end."""
+    """Return each block's `unitary` gates' forms, end to end."""
     forms: dict[int, Floats] = {}
     for size in 2, 4:
         if places := [at for at, each in enumerate(members.matrices[0]) if len(each) == size]:
             found = form_of(
                 np.array([[own[at] for own in members.matrices] for at in places]), mixed
             )
-            if mixed and not np.allclose(found[..., 0, :], np.eye(1, size**2)):
-                raise InexpressibleError("A matrix that changes the trace")
+            if not np.abs(found @ found.swapaxes(2, 3) - np.eye(found.shape[2])).max() < 1e-6:
+                raise InexpressibleError("A matrix that is not unitary")
             forms |= zip(places, found.reshape(*found.shape[:2], -1), strict=True)
     table = np.hstack([np.empty((len(members.matrices), 0)), *(forms[at] for at in sorted(forms))])
-    return table.astype(np.float32).repeat(list(map(len, members.angles)), axis=0)
+    return table.astype(np.float32)
 
 
 def _in_lanes(table: Any, dtype: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.simulation.chunks import Chunk
 from qiskit_tdesign.simulation.exact import probabilities
-from qiskit_tdesign.simulation.programs import Program, Reading
+from qiskit_tdesign.simulation.programs import SHOTS, Program, Reading
 from qiskit_tdesign.simulation.trajectories import trajectory_counts
 
 # A batch of Pauli vectors takes 128 MiB at this width.
@@ -58,4 +58,4 @@ def counts_of(
             yield trajectory_counts(program, program.channels, reading, chunk, shots, threads), None
         else:
             rows = next(exact)
-            yield chunk.measure(rows, "brickwork", reading.stages, shots=shots), rows
+            yield chunk.measure(rows, SHOTS, reading.stages, shots=shots), rows

@@ -11,6 +11,8 @@ from qiskit_tdesign.simulation.kernels.gates import GATE_SHAPE
 from qiskit_tdesign.simulation.kernels.lanes import LANES
 from qiskit_tdesign.simulation.transfers import Unravelling, unravel
 
+# The purpose of the shots' random streams. Its text is part of what a seed means.
+SHOTS = "brickwork"
 NO_GATES = np.empty((0, 0, *GATE_SHAPE), np.float32)
 
 

@@ -24,7 +24,8 @@ class Shape(NamedTuple):
 
     Attributes:
         instructions: All but barriers and phases. A measurement's detail is its clbit, a delay's
-            its duration and unit, and a channel's or a set state's the bytes of its array.
+            its duration and unit, a reset's whether it may find a qubit in use, and a channel's or
+            a set state's the bytes of its array.
         measured: The qubit that gives each bit of the outcome.
         resets: Whether a qubit is reset after use.
     """
@@ -78,7 +79,7 @@ def by_shape(blocks: Sequence[Block]) -> dict[Shape, Members]:
 
 def _detail(each: CircuitInstruction, block: Block, channels: dict[Hashable, bytes]) -> Any:
     if each.name == "reset":
-        return None
+        return block.resets
     if each.name == "measure":
         return int(block.body.find_bit(each.clbits[0]).index)
     if each.name == "delay" and isinstance(each.params[0], Real):

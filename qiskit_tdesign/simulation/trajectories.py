@@ -16,7 +16,7 @@ from qiskit_tdesign.simulation.exact import probabilities
 from qiskit_tdesign.simulation.kernels.gates import GATE_SHAPE, multiply_all
 from qiskit_tdesign.simulation.kernels.lanes import LANES
 from qiskit_tdesign.simulation.kernels.trajectories import draw_trajectories
-from qiskit_tdesign.simulation.programs import Channels, Program, Reading
+from qiskit_tdesign.simulation.programs import SHOTS, Channels, Program, Reading
 from qiskit_tdesign.simulation.threads import map_in_threads
 
 # A task updates this many amplitudes in each lane, in some 20 ms, unless that is too few batches to
@@ -46,7 +46,7 @@ def trajectory_counts(
     if first_risks[:, -1].any():
         usual = _without_errors(program, channels, [each.operators for each in unravelled])
         (rows,) = probabilities(usual, [reading])
-        counts = chunk.measure(rows, "brickwork", reading.stages, shots=first_risks[:, -1].copy())
+        counts = chunk.measure(rows, SHOTS, reading.stages, shots=first_risks[:, -1].copy())
 
     size = LANES * max(_TASK_UPDATES // (steps + 1 << program.num_qubits), _FEWEST_BATCHES)
 

@@ -1,16 +1,19 @@
 """Chains avoid what is broken, and patches run apart on simulators."""
 
 import math
-from itertools import pairwise, permutations
+from itertools import combinations, pairwise, permutations
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.transpiler import InstructionProperties
+from qiskit.transpiler import CouplingMap, InstructionProperties
 
-from qiskit_tdesign import LRC, TDesignError
-from qiskit_tdesign.devices.chains import ChipCosts
+from qiskit_tdesign import LRC, Brickwork, TDesignError
+from qiskit_tdesign.devices.chains import ChipCosts, along_a_chain, joined_up
 from qiskit_tdesign.devices.costs import expected_fidelity
+from qiskit_tdesign.devices.placement import used_pairs
 from tests.support import experiment, fez, fidelity, line_chip, run, run_patches
 
 
@@ -24,22 +27,37 @@ def with_broken_coupler(chip, low, high):
 def test_chains_on_a_heron_chip_avoid_its_dead_couplers(length):
     errors = {frozenset(pair): each.error for pair, each in fez().target["cz"].items()}
     assert max(errors.values()) == 1
-    chains = ChipCosts.of(fez().target).ranked_chains(length, avoid={140})
+    chains = (
+        ChipCosts.of(fez().target).within({*range(156)} - {140}).ranked(along_a_chain(length, 30))
+    )
     assert len(chains) > 50
     for chain in chains:
         assert len(set(chain) - {140}) == length
         assert all(errors[frozenset(pair)] < 0.4 for pair in pairwise(chain))
 
 
-def test_the_best_chain_is_the_best_of_all():
-    costs = ChipCosts.of(GenericBackendV2(6, seed=3).target)
-    best = min(map(costs.score, permutations(range(6), 4)))
-    assert costs.score(costs.ranked_qubits(4)[0]) == pytest.approx(best)
+@given(st.integers(0, 99), st.sets(st.sampled_from(list(combinations(range(4), 2))), max_size=4))
+def test_the_best_patch_for_any_graph_is_the_best_of_all(seed, pairs):
+    chip = GenericBackendV2(6, coupling_map=CouplingMap.from_grid(2, 3), seed=seed)
+    costs, usage = ChipCosts.of(chip.target), joined_up({p: 1 + sum(p) for p in pairs}, 4)
+    best = min(costs.score(patch, usage) for patch in permutations(range(6), 4))
+    found = costs.ranked(usage)
+    assert (costs.score(found[0], usage) if found else math.inf) == pytest.approx(best)
+
+
+def test_a_t_shaped_circuit_needs_no_routing():
+    tee = [(0, 1), (1, 2), (1, 3), (3, 4)]
+    sample = Brickwork(5, 30, "cz", edges=tee).sample(8, seed=1)
+    for circuits in sample, list(sample):
+        planned = experiment(fez(), circuits)
+        (qubits,), block = [each.qubits for each in planned.placements], planned.preview().blocks[0]
+        assert used_pairs(block).keys() == {tuple(sorted((qubits[a], qubits[b]))) for a, b in tee}
+        assert used_pairs(block).total() == sample[0].count_ops()["cz"]
 
 
 def test_a_planted_dead_coupler_is_avoided_or_else_named():
     chip, sample = with_broken_coupler(line_chip(6), 1, 2), LRC(4, 3).sample(3, seed=1)
-    assert ChipCosts.of(chip.target).score([0, 1, 2]) == math.inf
+    assert ChipCosts.of(chip.target).score((0, 1, 2), along_a_chain(3, 1)) == math.inf
     assert run(chip, sample).qubits.tolist() == [[2, 3, 4, 5]] * 3
     assert "coupler 1-2" in run(chip, sample, qubits=[3, 2, 1, 0]).metadata["notes"][0]
     with pytest.raises(TDesignError, match="no 5 working qubits"):

@@ -6,13 +6,15 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import efficient_su2
 from qiskit.primitives import BackendSamplerV2
-from qiskit.quantum_info import random_unitary
+from qiskit.quantum_info import SuperOp, random_unitary
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import amplitude_damping_error
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from qiskit_tdesign import LRC, MonitoredLRC, RandomClifford, collect, sweep
 from qiskit_tdesign.runners import engine
 from qiskit_tdesign.runners.base import Given
+from qiskit_tdesign.simulation import families
 from tests.simulation.chips import on_aer
 from tests.support import (
     assert_drawn_from,
@@ -45,7 +47,13 @@ def wide_gate():
         (line_chip, "engine"),
         (lambda: with_option(seed_simulator=3), "engine"),
         (lambda: with_option(method="density_matrix"), "aer"),
-        (lambda: with_option(noise_model=noisy_aer(["cx"], 0.1).options.noise_model), "aer"),
+        (lambda: with_option(noise_model=noisy_aer(["cx"], 0.1).options.noise_model), "engine"),
+        (
+            lambda: with_option(
+                noise_model=noisy_aer(["measure"], 0.1, width=1).options.noise_model
+            ),
+            "aer",
+        ),
         (AerSimulator, "aer"),
         (lambda: AerSimulator.from_backend(line_chip(3)), "aer"),
         (lambda: BackendSamplerV2(backend=line_chip(3)), "aer"),
@@ -81,6 +89,61 @@ def test_a_monitored_circuit_on_a_chip_keeps_the_ideal_of_its_record():
     counts = run(chip, sample, shots=5000)
     assert counts.metadata["simulated_by"] == ["engine"]
     assert_drawn_from(counts, counts.ideal)
+
+
+def test_a_chip_that_has_been_run_keeps_to_the_engine_with_the_model_that_it_set():
+    chip = FakeManilaV2()
+    chip.run(QuantumCircuit(1).measure_all(inplace=False)).result()
+    counts = run(chip, SAMPLE, shots=100_000, qubits=[2, 1, 0])
+    assert counts.metadata["simulated_by"] == ["engine"]
+    chip.set_options(method="density_matrix")
+    on_aer = run(chip, SAMPLE, shots=10**9, qubits=[2, 1, 0])
+    assert_drawn_from(counts, np.asarray(on_aer) / 10**9)
+
+
+def test_a_long_record_keeps_its_ideal():
+    circuit = QuantumCircuit(3, 202)
+    circuit.h(0)
+    circuit.x(2)
+    for clbit in range(2, 202):
+        circuit.measure(2, clbit)
+        circuit.z(2)
+    circuit.cx(2, 1)
+    circuit.measure([0, 1], [0, 1])
+    counts = run(noisy_aer(["cx"], 1e-6), [circuit] * 2)
+    np.testing.assert_allclose(counts.ideal, [[0, 0, 0.5, 0.5]] * 2, atol=1e-6)
+
+
+@pytest.mark.parametrize("backend", [Given, AerSimulator, line_chip])
+@pytest.mark.parametrize("name", ["cx", "unitary", "kraus"])
+def test_a_gate_is_what_its_definition_says_whatever_its_name(backend, name):
+    inner, circuit = QuantumCircuit(2, name=name), QuantumCircuit(2)
+    inner.x(1)
+    circuit.append(inner.to_gate(), [0, 1])
+    counts = run(backend(), [circuit])
+    assert counts.ideal.argmax() == np.asarray(counts).argmax() == 0b10
+
+
+def test_a_superoperator_needs_no_backend():
+    circuit = QuantumCircuit(2)
+    circuit.x(0)
+    circuit.append(SuperOp(amplitude_damping_error(0.25)), [0])
+    assert_drawn_from(run(Given(), [circuit]), [0.25, 0.75, 0, 0])
+
+
+@pytest.mark.parametrize("limit", ["_MOST_FLOATS", "MAX_TRAJECTORIES"])
+def test_past_the_engines_limits_aer_takes_over(monkeypatch, limit):
+    monkeypatch.setattr(families, limit, 0)
+    counts = run(line_chip(12), LRC(12, 1).sample(1, seed=1), shots=10)
+    assert counts.metadata["simulated_by"] == ["aer"]
+
+
+def test_jobs_shrink_as_circuits_grow_dearer():
+    def size(n, shots):
+        planned = experiment(line_chip(n), LRC(n, 30).sample(9, seed=1), shots=shots)
+        return planned.runner.circuits_at_once(planned.preview())
+
+    assert size(6, 1000) > size(10, 10**6) > size(14, 1000) > size(14, 10**5) == 1
 
 
 def test_a_list_that_is_partly_beyond_the_engine_says_both(monkeypatch):

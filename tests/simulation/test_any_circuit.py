@@ -8,6 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.library import get_standard_gate_name_mapping, quantum_volume
 from qiskit.quantum_info import PTM, DensityMatrix, Statevector, random_quantum_channel
+from qiskit.transpiler import QubitProperties
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2, FakeSherbrooke
@@ -35,7 +36,7 @@ GATES = {
 
 
 def engine(*blocks, chip=None):
-    return exact_output(lower(blocks, chip and ChipNoise(chip.target)))[0]
+    return exact_output(lower(blocks, chip and ChipNoise(chip.target)))
 
 
 def assert_same(found, expected):
@@ -95,6 +96,42 @@ def test_angles_may_be_any_expression_and_of_any_size():
     assert_same(engine(split_circuit(circuit, values)), [state.probabilities() for state in states])
     with pytest.raises(TDesignError, match="not a finite real number at b = 0"):
         engine(split_circuit(circuit, np.array([[1.0, 0]])))
+
+
+@pytest.mark.parametrize("angle", [1e11, -3e15, np.nan, np.inf])
+def test_a_huge_angle_is_exact_and_one_that_is_no_number_is_refused(angle):
+    circuit = QuantumCircuit(2)
+    circuit.h(1)
+    circuit.crx(angle, 1, 0)
+    if np.isfinite(angle):
+        assert_same(engine(split_circuit(circuit)), Statevector(circuit).probabilities())
+    else:
+        with pytest.raises(TDesignError, match="finite"):
+            engine(split_circuit(circuit))
+
+
+def test_a_calibration_that_is_no_number_is_refused():
+    rng = np.random.default_rng(1)
+    chip = random_chip(rng, 2)
+    chip.target.qubit_properties = [QubitProperties(t1=np.nan, t2=1e-5)] * 2
+    with pytest.raises(TDesignError, match="calibration"):
+        engine(block_of(rng, random_template(rng, chip, 30), 1), chip=chip)
+
+
+def test_a_reset_before_any_gate_puts_no_shot_at_risk():
+    circuit = QuantumCircuit(2)
+    circuit.reset([0, 1])
+    circuit.cx(0, 1)
+    (family,) = lower([split_circuit(circuit)], ChipNoise(FakeManilaV2().target))
+    assert family.program(slice(0, 1), None).channels.unravelled(0).chances.max() < 0.5
+
+
+def test_a_templates_fixed_matrices_are_held_once():
+    circuit = quantum_volume(4, seed=1)
+    circuit.rx(Parameter("a"), 0)
+    block = block_of(np.random.default_rng(1), circuit, 50)
+    assert len(lower([block])[0].entries) == 1
+    assert_same(engine(block), on_aer(block))
 
 
 def test_a_list_is_sorted_by_shape_and_comes_back_in_order():
@@ -200,7 +237,7 @@ def test_records_come_with_their_chances_and_leave_their_states(noisy):
         circuit.rx(0.8, range(3))
     circuit.measure(range(3), range(3))
     blocks = [split_circuit(circuit, register="c[0:3]")] * 4000
-    table, records, _ = sample(
+    table, records, *_ = sample(
         lower(blocks, ChipNoise(chip.target) if noisy else None), np.ones(4000, int), rng
     )
     ours = np.bincount(table.argmax(axis=1) + np.array(records), minlength=32)

@@ -121,6 +121,11 @@ def unrolled(block: Block, method: str) -> Block:
     return block
 
 
+def in_plain_gates(block: Block) -> Block:
+    """Return the block with its composite gates opened up, and its channels as they are."""
+    return unrolled(block, DENSITY_MATRIX if "superop" in block.operations else STATEVECTOR)
+
+
 def runnable(block: Block, method: str) -> Block:
     """Return the block as Aer must be given it."""
     block = unrolled(block, method)

@@ -115,7 +115,15 @@ class AerRunner(Runner):
             tables.append(job.rng.multinomial((job.shots + mask) // job.masks, probabilities))
         noiseless = noise is None and not any(block.operations & CHANNELS for block in job.blocks)
         ideal = probabilities if noiseless else None
-        return [Tally(np.sum(tables, axis=0), found.records, ideal=ideal, simulator=simulator)]
+        return [
+            Tally(
+                np.sum(tables, axis=0),
+                found.records,
+                ideal=ideal,
+                noiseless=noiseless,
+                simulator=simulator,
+            )
+        ]
 
     def _exact_method(self, job: Job) -> str | None:
         """Return Aer's method if counts can be drawn from exact probabilities, not shot by shot."""

@@ -54,6 +54,8 @@ def draw_shots(
         for index in range(width // LANES):
             store(row_counts, index, 0)
         left = int(shots[row])
+        if left and not 0 < total < np.inf:
+            raise FloatingPointError("There are no probabilities to draw shots from.")
         while left > width + _FEW_SHOTS:
             scale = (left - margin * math.sqrt(left)) / total
             drawn = draw_poisson(stream, table, row_weights, scale, spare, terms)

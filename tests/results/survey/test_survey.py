@@ -10,6 +10,8 @@ from qiskit_aer import AerSimulator
 from qiskit_ibm_runtime.fake_provider import FakeFez
 
 from qiskit_tdesign import LRC, Survey, TDesignError, collect, survey
+from qiskit_tdesign.circuits.workloads import as_workload
+from qiskit_tdesign.devices.placement import usage_of
 from qiskit_tdesign.devices.tiling import tile
 from qiskit_tdesign.runners.registry import runner_for
 
@@ -22,7 +24,9 @@ def grid():
 def planted():
     """FakeFez with one patch's coherence ruined, which its error rates do not show."""
     chip = FakeFez()
-    bad = tile(runner_for(chip).device, 5)[10]
+    bad = tile(runner_for(chip).device, usage_of(as_workload(LRC(5, 6).sample(1)).structures, 5))[
+        10
+    ]
     chip.target.qubit_properties = [
         QubitProperties(t1=5e-7, t2=5e-7) if qubit in bad else properties
         for qubit, properties in enumerate(chip.target.qubit_properties)
