@@ -83,6 +83,7 @@ def plain(n, gate, layers):
         ensemble = Brickwork(n, depth, gate, edges=layers)
         if np.abs(second_moments(ensemble) * (2**n + 1) - 1).max() <= WITHIN:
             return f"{CZ_GATES[gate] * sum(map(len, ensemble.layers)):,} ({depth})"
+    return "none"
 
 
 def gate_counts():

@@ -39,8 +39,8 @@ from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_t
 
 _DEFAULT_TOLERANCE = 0.2
 _EXAMPLE_CIRCUITS = 8
-# Below this, errors' own output is about a fifth of what a device gives, and no budget decides.
-_LEAST_FIDELITY = 0.1
+# So many times the circuits that a design was made for show no more of its departure.
+_SLACK = 1.15
 # Round numbers about 12% apart. The cost is flat near its minimum, so no finer step pays.
 _SHOT_CHOICES = sorted(
     {int(float(f"{shots:.2g}")) for shots in np.geomspace(MIN_SHOTS, MAX_EXECUTIONS, 130)}
@@ -155,8 +155,7 @@ def _best_plan(
     runner: Runner, costs: ChipCosts, width: int, goal: _Goal, options: RunOptions
 ) -> Plan | str:
     """Return the plan of the best design, or why that will not do."""
-    from qiskit_tdesign.designing.schedules import Requirement  # These load Numba.
-    from qiskit_tdesign.designing.search import best_designs
+    from qiskit_tdesign.designing import schedules, search  # These load Numba.
 
     def fidelity_of(ensemble: Ensemble, qubits: Chain) -> float | None:
         experiment = _examples(runner, ensemble, replace(options, qubits=qubits))
@@ -165,19 +164,18 @@ def _best_plan(
     tolerance = goal.tolerance or _DEFAULT_TOLERANCE
     circuits = _Goal(goal.alpha, tolerance).circuits_needed(width, width, MAX_SHOTS, None)
     while True:
-        needed = Requirement(width, tolerance, goal.alpha, circuits)
-        best, *others = best_designs(costs, needed, fidelity_of)
-        fidelity = best.expected_fidelity if goal.fidelity is None else goal.fidelity
-        if fidelity is not None and fidelity < _LEAST_FIDELITY:
+        needed = schedules.Requirement(width, tolerance, goal.alpha, circuits)
+        best, *others = search.best_designs(costs, needed, fidelity_of)
+        if search.is_too_noisy(best):
             return (
-                f"its best circuits would keep a fidelity of {fidelity:.2g}, and under "
-                f"{_LEAST_FIDELITY} the output owes too much to the noise for a verdict"
+                f"its best circuits would keep a fidelity of {best.expected_fidelity:.2g}, and "
+                f"under {search.LEAST_FIDELITY} too little of the output is theirs"
             )
         planned = _priced(runner, best.ensemble, goal, replace(options, qubits=best.qubits))
-        if planned.num_circuits <= circuits:
+        if planned.num_circuits <= _SLACK * circuits:
             return replace(planned, design=best, runner_up=others[0] if others else None)
         # The goal takes more circuits, which would show a departure that fewer do not.
-        circuits = planned.num_circuits * 5 // 4
+        circuits = planned.num_circuits
 
 
 def _examples(runner: Runner, circuits: Ensemble | Circuits, options: RunOptions) -> Experiment:

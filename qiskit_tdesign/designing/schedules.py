@@ -107,6 +107,13 @@ def cheapest_schedules(layers: Layers, needed: Requirement, most_gates: float) -
     return found
 
 
+def deeper(schedule: Schedule, needed: Requirement) -> Schedule:
+    """Return the schedule with one more layer of CZ gates, or as many as the requirement takes."""
+    while not needed.is_met(schedule := Schedule(schedule.order, (*schedule.gates, "cz"))):
+        continue
+    return schedule
+
+
 def _cost(schedule: Schedule) -> tuple[int, int]:
     return schedule.cz_gates, len(schedule.gates)
 

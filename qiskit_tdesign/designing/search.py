@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from qiskit_tdesign.checks import MAX_SHOTS
-from qiskit_tdesign.designing.schedules import Requirement, Schedule, cheapest_schedules
+from qiskit_tdesign.designing.schedules import Requirement, Schedule, cheapest_schedules, deeper
 from qiskit_tdesign.designing.shapes import Shape, shapes_on
 from qiskit_tdesign.devices.chains import Chain, ChipCosts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
@@ -21,50 +20,71 @@ from qiskit_tdesign.statistics.tests.evidence import gather_evidence
 # Gives the expected fidelity of circuits on physical qubits, if the chip reports its errors.
 Fidelity = Callable[[Ensemble, Chain], float | None]
 
+# Below this a run takes more than IBM's free ten minutes, or at any length does not decide.
+LEAST_FIDELITY = 0.1
 # A patch's errors may make up for this many times the fewest gates.
 _GATES_MADE_UP_FOR = 2
 _FINALISTS = 5
-# The higher orders are confirmed on so many times the run's circuits, within a bound on the work.
-_CONFIRMING = 4
-_MOST_CELLS = 2**24
-_MOST_ROUNDS = 12
+# The best circuits are tried in so many runs, within a bound on the work, and may fail this much
+# more often than Haar's. A few runs together are a sharper test, which counts where runs are few.
+_RUNS = 100
+_MOST_CELLS, _MOST_CIRCUITS = 2**24, 2**17
+_ADDED_FAILURES = 0.03
+_RUNS_TOGETHER = 4
+_MOST_TRIES = 60
 _GATE_NAMES = {"iswap": "iSWAP", "cz": "CZ", "haar": "Haar-random gates"}
 
 
 class _Candidate(NamedTuple):
-    score: float
+    rank: tuple[float, int]  # By the errors of its gates and readout, then by its gates.
     shape: Shape
     schedule: Schedule
     patch: Chain
 
 
 def best_designs(costs: ChipCosts, needed: Requirement, fidelity: Fidelity) -> list[Design]:
-    """Return the best design and any runner-up. The chip must have enough connected qubits."""
-    shapes, stricter = shapes_on(costs, needed.n), needed
-    for seed in range(_MOST_ROUNDS):
-        finalists = _candidates(costs, shapes, stricter)[:_FINALISTS]
-        designs = [_described(each, needed.n, fidelity) for each in finalists]
-        designs.sort(key=lambda design: -(design.expected_fidelity or 0))
-        if designs and _passes_higher_orders(designs[0].ensemble, needed, seed):
-            return designs[:2]
-        # Orders 3 and 4 lag behind the second, which must then come nearer still.
-        shapes = list(dict.fromkeys(each.shape for each in finalists)) or shapes
-        stricter = replace(stricter, circuits=3 * stricter.circuits)
+    """Return the best design and any runner-up. The chip must have enough connected qubits.
+
+    One under `LEAST_FIDELITY` is of no use, and is not confirmed.
+    """
+
+    def described(candidate: _Candidate) -> tuple[Design, _Candidate]:
+        return _described(candidate, needed.n, fidelity), candidate
+
+    pool = list(map(described, _candidates(costs, needed)[:_FINALISTS]))
+    for seed in range(_MOST_TRIES * bool(pool)):
+        pool.sort(key=lambda each: (-(each[0].expected_fidelity or 0), each[1].rank))
+        best, candidate = pool.pop(0)
+        if is_too_noisy(best) or _holds_on_the_engine(best.ensemble, needed, seed):
+            return [best, *(design for design, _ in pool[:1])]
+        # Orders 3 and 4 lag behind the second.
+        pool.append(described(_placed(costs, candidate.shape, deeper(candidate.schedule, needed))))
     raise TDesignError(
         f"No circuits were found that come within {needed.tolerance:g} of Haar on {needed.n} "
         "qubits. Ask for a larger tolerance."
     )
 
 
-def _candidates(costs: ChipCosts, shapes: list[Shape], needed: Requirement) -> list[_Candidate]:
-    found, fewest = [], math.inf
-    for shape in shapes:
+def is_too_noisy(design: Design) -> bool:
+    """Whether errors would give so much of the output that a verdict is out of reach."""
+    return design.expected_fidelity is not None and design.expected_fidelity < LEAST_FIDELITY
+
+
+def _candidates(costs: ChipCosts, needed: Requirement) -> list[_Candidate]:
+    found, fewest = {}, math.inf
+    for shape in shapes_on(costs, needed.n):
         for schedule in cheapest_schedules(shape.layers, needed, _GATES_MADE_UP_FOR * fewest):
             fewest = min(fewest, schedule.cz_gates)
-            for patch in costs.ranked(schedule.usage)[:1]:
-                found.append(_Candidate(costs.score(patch, schedule.usage), shape, schedule, patch))
-    found.sort(key=lambda each: (each.score, each.schedule.cz_gates))
-    return list({each.schedule: each for each in found}.values())
+            found[schedule] = _placed(costs, shape, schedule)
+    return sorted(found.values(), key=lambda each: each.rank)
+
+
+def _placed(costs: ChipCosts, shape: Shape, schedule: Schedule) -> _Candidate:
+    # The search keeps only the likeliest patches, and by this usage may have lost all that fit.
+    patch = [*costs.ranked(schedule.usage), shape.patch][0]
+    return _Candidate(
+        (costs.score(patch, schedule.usage), schedule.cz_gates), shape, schedule, patch
+    )
 
 
 def _described(candidate: _Candidate, n: int, fidelity: Fidelity) -> Design:
@@ -82,7 +102,13 @@ def _described(candidate: _Candidate, n: int, fidelity: Fidelity) -> Design:
     )
 
 
-def _passes_higher_orders(ensemble: Ensemble, needed: Requirement, seed: int) -> bool:
-    circuits = min(_CONFIRMING * needed.circuits, _MOST_CELLS >> ensemble.n)
-    counts = simulate(ensemble, circuits, MAX_SHOTS, seed=seed)
-    return gather_evidence(counts).p_value_past_second_order >= needed.alpha
+def _holds_on_the_engine(ensemble: Ensemble, needed: Requirement, seed: int) -> bool:
+    """Whether the circuits' exact output passes every test nearly as often as Haar's does."""
+    most = min(_MOST_CELLS >> ensemble.n, _MOST_CIRCUITS)
+    size = min(needed.circuits, most)
+    runs = min(_RUNS, most // size)
+    counts = simulate(ensemble, runs * size, MAX_SHOTS, seed=seed)
+    if gather_evidence(counts[: _RUNS_TOGETHER * size]).p_value_past_second_order < needed.alpha:
+        return False
+    failures = sum(gather_evidence(counts[run::runs]).p_value < needed.alpha for run in range(runs))
+    return failures <= runs * (needed.alpha + _ADDED_FAILURES)

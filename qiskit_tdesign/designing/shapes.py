@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import rustworkx
 
-from qiskit_tdesign.devices.chains import ChipCosts
-from qiskit_tdesign.ensembles.graphs import Layers, Pair, chain_layers, coloured
+from qiskit_tdesign.devices.chains import Chain, ChipCosts
+from qiskit_tdesign.ensembles.graphs import Layers, chain_layers, coloured
 
 _TAILS = (0, 1, 2)
 _GRID_WIDTHS = (2, 3, 4)
@@ -17,15 +17,11 @@ _TYPICAL_USES = 10
 
 
 class Shape(NamedTuple):
-    """A graph's name in a sentence, and its layers."""
+    """A graph's name in a sentence, its layers, and a patch of the chip that holds it."""
 
     name: str
     layers: Layers
-
-    @property
-    def pairs(self) -> list[Pair]:
-        """Its edges."""
-        return [pair for layer in self.layers for pair in layer]
+    patch: Chain
 
 
 def shapes_on(costs: ChipCosts, n: int) -> list[Shape]:
@@ -33,35 +29,36 @@ def shapes_on(costs: ChipCosts, n: int) -> list[Shape]:
     found: list[Shape] = []
     graphs: list[rustworkx.PyGraph[None, None]] = []
 
-    def add(shape: Shape) -> None:
+    def add(name: str, layers: Layers) -> None:
+        pairs = [pair for layer in layers for pair in layer]
         graph: rustworkx.PyGraph[None, None] = rustworkx.PyGraph()
-        graph.extend_from_edge_list(shape.pairs)
-        is_new = not any(rustworkx.is_isomorphic(graph, other) for other in graphs)
-        if is_new and costs.ranked(dict.fromkeys(shape.pairs, _TYPICAL_USES)):
-            found.append(shape)
+        graph.extend_from_edge_list(pairs)
+        if not any(rustworkx.is_isomorphic(graph, other) for other in graphs):
             graphs.append(graph)
+            patches = costs.ranked(dict.fromkeys(pairs, _TYPICAL_USES))
+            found.extend(Shape(name, layers, patch) for patch in patches[:1])
 
-    for shape in _regular_shapes(n):
-        add(shape)
+    for name, layers in _regular_shapes(n):
+        add(name, layers)
     most = len(found) + _OWN_SHAPES
     for patch in costs.ranked_sets(n, _TYPICAL_USES):
         if len(found) < most:
             pairs = costs.pairs_in(patch)
-            add(Shape("a tree" if len(pairs) < n else "a patch", coloured(pairs)))
+            add("a tree" if len(pairs) < n else "a patch with loops", coloured(pairs))
     return found
 
 
-def _regular_shapes(n: int) -> Iterator[Shape]:
+def _regular_shapes(n: int) -> Iterator[tuple[str, Layers]]:
     path = list(pairwise(range(n)))
-    yield Shape("a chain", tuple(filter(None, chain_layers(n))))
+    yield "a chain", tuple(filter(None, chain_layers(n)))
     for tail in _TAILS:
         if n - tail > 2:
-            yield Shape("a ring" + " with a tail" * bool(tail), coloured([*path, (tail, n - 1)]))
+            yield "a ring" + " with a tail" * bool(tail), coloured([*path, (tail, n - 1)])
     for width in _GRID_WIDTHS:
         if n > width + 1:
             across = [pair for pair in path if pair[1] % width]
-            yield Shape("a grid", coloured(across + [(q, q + width) for q in range(n - width)]))
-    yield Shape("all pairs", _round_robin(n))
+            yield "a grid", coloured(across + [(q, q + width) for q in range(n - width)])
+    yield "all pairs", _round_robin(n)
 
 
 def _round_robin(n: int) -> Layers:

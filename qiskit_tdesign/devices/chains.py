@@ -19,6 +19,8 @@ Usage = Mapping[Pair, float]
 
 # Partial patches kept at each size: all the chains of a heavy-hex chip, up to about 12 qubits.
 _BEAM = 2000
+# Fewer are kept where each qubit has many neighbours, and a good one is always near.
+_MOST_EXTENSIONS = 30_000
 _SETS_KEPT = 200
 _ONE_QUBIT_GATES_PER_COUPLER_GATE = 1.5
 
@@ -98,7 +100,7 @@ class ChipCosts:
                 if at in links[new]:
                     uses = usage[min(old, new), max(old, new)]
                     costs += _used(self.couplers[patches[rows, at], qubits], uses)
-            kept = _cheapest(costs, _BEAM)
+            kept = _cheapest(costs, min(_BEAM, _MOST_EXTENSIONS // max(degrees.max(), 1)))
             patches, costs = np.column_stack([patches[rows[kept]], qubits[kept]]), costs[kept]
             order.append(new)
         return _distinct(patches[:, np.argsort(order)], costs)

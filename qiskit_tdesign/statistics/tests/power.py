@@ -1,6 +1,7 @@
 """How many circuits it takes to see through white noise, to detect it, or to show a departure."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -54,14 +55,20 @@ def circuits_to_follow(
 def chance_of_failing(moments: Floats, circuits: int, *, alpha: float) -> float:
     """Return how much more often than Haar's an exact output fails, for these second moments."""
     num_qubits = len(moments).bit_length()
-    dim, sizes = haar.dimension(num_qubits), [*group_sizes(num_qubits), *[1] * len(moments)]
-    modes = haar.z_modes(dim)[2, 0] + haar.z_modes(dim)[2, 2] * moments
-    means = np.concatenate([group_means(modes, num_qubits), modes])
-    scores = np.abs(means) * np.sqrt(circuits / haar.subset_mean_variance(dim, sizes)[1])
-    thresholds = ndtri(alpha * ORDER_SHARES[1] * column_shares(num_qubits) / 2)
-    return float(
-        np.sum(ndtr(thresholds + scores) + ndtr(thresholds - scores) - 2 * ndtr(thresholds))
-    )
+    constant, _, slope, *_ = haar.z_modes(haar.dimension(num_qubits))[2]
+    modes = constant + slope * moments
+    errors, thresholds = _second_order_tests(num_qubits, alpha)
+    scores = np.concatenate([group_means(modes, num_qubits), modes]) * circuits**0.5 / errors
+    beyond = float(np.sum(ndtr(thresholds + scores) + ndtr(thresholds - scores)))
+    return beyond - alpha * float(ORDER_SHARES[1])
+
+
+@lru_cache(maxsize=4)
+def _second_order_tests(num_qubits: int, alpha: float) -> tuple[Floats, Floats]:
+    """Return each test's standard error for one circuit, and the score below which it fails."""
+    sizes = np.concatenate([group_sizes(num_qubits), np.ones(2**num_qubits - 1)])
+    variances = haar.subset_mean_variance(haar.dimension(num_qubits), sizes)[1]
+    return np.sqrt(variances), ndtri(alpha * ORDER_SHARES[1] * column_shares(num_qubits) / 2)
 
 
 def _collision_variance(dim: int, outcomes: int, shots: int, fidelity: float) -> float:
