@@ -54,6 +54,7 @@ def by_shape(blocks: Sequence[Block]) -> dict[Shape, Members]:
     """Sort blocks' circuits by their shapes."""
     found: dict[Shape, Members] = defaultdict(Members)
     channels: dict[Hashable, bytes] = {}
+    distinct: dict[Instruction, Instruction] = {}
     start = 0
     for block in blocks:
         places = {qubit: place for place, qubit in enumerate(block.body.qubits)}.__getitem__
@@ -68,7 +69,9 @@ def by_shape(blocks: Sequence[Block]) -> dict[Shape, Members]:
                 matrices.append(each.matrix)
             else:
                 detail = _detail(each, block, channels)
-            instructions.append((name, qubits, detail))
+            # One object for all that are alike, or a long list would keep the collector busy.
+            instruction = (name, qubits, detail)
+            instructions.append(distinct.setdefault(instruction, instruction))
         members = found[Shape(tuple(instructions), block.measured, block.resets)]
         members.rows += range(start, start + len(block))
         members.angles.append(_angles(block, settings))

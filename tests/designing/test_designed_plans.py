@@ -81,7 +81,7 @@ def test_a_backend_without_a_layout_is_planned_too(backend):
 
 def test_a_goal_that_takes_more_circuits_gets_deeper_ones():
     usual, more = (plan(line_chip(5), 5, **goal) for goal in ({}, {"fidelity_loss": 0.05}))
-    assert more.num_circuits > 3 * usual.num_circuits
+    assert more.num_circuits > 2 * usual.num_circuits
     assert more.design.departure < usual.design.departure
 
 

@@ -22,6 +22,12 @@ from qiskit_tdesign import (
 from qiskit_tdesign.statistics.walsh import subset_weights, walsh_hadamard
 
 RING = [*pairwise(range(12)), (11, 0)]
+# Three rows of four. Staggered pairs across and down take turns.
+GRID = [
+    [(q, q + step) for q in starts if (q + q // 4) % 2 == parity]
+    for parity in (0, 1)
+    for step, starts in [(1, [q for q in range(12) if q % 4 < 3]), (4, range(8))]
+]
 
 
 @pytest.mark.parametrize(
@@ -69,6 +75,7 @@ def test_sampling_agrees(ensemble):
         (8, None, (23, 33, 11)),
         (12, None, (35, 53, 15)),
         (12, RING, (18, 26, 11)),
+        (12, GRID, (25, 25, 26)),
         (16, None, (49, 73, 19)),
     ],
 )
