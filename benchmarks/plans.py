@@ -13,7 +13,7 @@ from qiskit_ibm_runtime import fake_provider
 
 from benchmarks.timing import print_table
 from qiskit_tdesign import Brickwork, plan, second_moments, verify_design
-from qiskit_tdesign.designing.schedules import CZ_GATES, Requirement, cheapest_schedules
+from qiskit_tdesign.designing.schedules import IN_CZ, Requirement, cheapest_schedules
 from qiskit_tdesign.ensembles.graphs import chain_layers, coloured
 
 PLANS = [
@@ -68,7 +68,13 @@ def rehearsed(cases, runs, first_seed):
             for seed in range(first_seed, first_seed + runs)
         ]
         yield (
-            *(name, width, planned.design, f"{seconds:.1f}"),
+            *(
+                name,
+                width,
+                planned.design.summary,
+                planned.design.two_qubit_gates,
+                f"{seconds:.1f}",
+            ),
             f"{planned.num_circuits} × {planned.shots:,}",
             planned.qpu_seconds,
             f"{planned.expected_fidelity:.2f}",
@@ -82,7 +88,7 @@ def plain(n, gate, layers):
     for depth in range(1, 200):
         ensemble = Brickwork(n, depth, gate, edges=layers)
         if np.abs(second_moments(ensemble) * (2**n + 1) - 1).max() <= WITHIN:
-            return f"{CZ_GATES[gate] * sum(map(len, ensemble.layers)):,} ({depth})"
+            return f"{dict(IN_CZ)[gate] * sum(map(len, ensemble.layers)):,} ({depth})"
     return "none"
 
 
@@ -91,9 +97,9 @@ def gate_counts():
     for name, layers in GRAPHS.items():
         n = 1 + max(qubit for layer in layers for pair in layer for qubit in pair)
         found = cheapest_schedules(layers, Requirement(n, WITHIN, 0.01, circuits=0), np.inf)
-        best = min(found, key=lambda schedule: schedule.cz_gates)
+        best = min(found, key=lambda schedule: schedule.num_gates)
         cells = (plain(n, gate, layers) for gate in ("haar", "cz", "iswap"))
-        yield name, *cells, f"{best.cz_gates} ({len(best.gates)})"
+        yield name, *cells, f"{best.num_gates} ({len(best.gates)})"
 
 
 if __name__ == "__main__":
@@ -104,6 +110,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     print_table(["Graph", "Haar gates", "CZ", "iSWAP", "Searched"], gate_counts())
     print()
-    headings = ["Fake chip", "Qubits", "Circuits", "Planned in, s", "Budget", "QPU, s"]
+    headings = ["Fake chip", "Qubits", "Circuits", "Gates", "Planned in, s", "Budget", "QPU, s"]
     headings += ["Expected fidelity", "Simulated", "haar_like"]
     print_table(headings, rehearsed(options.cases, options.runs, options.seed))

@@ -39,6 +39,8 @@ from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_t
 
 _DEFAULT_TOLERANCE = 0.2
 _EXAMPLE_CIRCUITS = 8
+# Below this a run takes more than IBM's free ten minutes, or at any length does not decide.
+_LEAST_FIDELITY = 0.1
 # So many times the circuits that a design was made for show no more of its departure.
 _SLACK = 1.15
 # Round numbers about 12% apart. The cost is flat near its minimum, so no finer step pays.
@@ -161,15 +163,18 @@ def _best_plan(
         experiment = _examples(runner, ensemble, replace(options, qubits=qubits))
         return expected_fidelity(experiment.preview().blocks, runner.device.target)
 
+    names = set(getattr(runner.device.target, "operation_names", ()))
+    prices = schedules.IN_ISWAP if "iswap" in names and "cz" not in names else schedules.IN_CZ
+    least = _LEAST_FIDELITY if goal.fidelity is None else 0  # The user may know better.
     tolerance = goal.tolerance or _DEFAULT_TOLERANCE
     circuits = _Goal(goal.alpha, tolerance).circuits_needed(width, width, MAX_SHOTS, None)
     while True:
         needed = schedules.Requirement(width, tolerance, goal.alpha, circuits)
-        best, *others = search.best_designs(costs, needed, fidelity_of)
-        if search.is_too_noisy(best):
+        best, *others = search.best_designs(costs, prices, needed, fidelity_of, least)
+        if best.expected_fidelity is not None and best.expected_fidelity < least:
             return (
                 f"its best circuits would keep a fidelity of {best.expected_fidelity:.2g}, and "
-                f"under {search.LEAST_FIDELITY} too little of the output is theirs"
+                f"under {least} too little of the output is theirs"
             )
         planned = _priced(runner, best.ensemble, goal, replace(options, qubits=best.qubits))
         if planned.num_circuits <= _SLACK * circuits:
@@ -210,7 +215,7 @@ def _priced(
         noise = "" if fidelity is None else f" at the expected fidelity of {fidelity:.2g}"
         raise TDesignError(
             f"No possible run meets this goal{noise}. Ask for less, leave the shots free, or use "
-            "shallower circuits."
+            "fewer gates or qubits."
         )
     return Plan(
         backend=runner.device.name,

@@ -1,15 +1,9 @@
 """Which of a circuit's measurements are its outcome."""
 
 from collections import defaultdict
-from contextlib import suppress
-from functools import partial
-from typing import Any
 
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Clbit, Gate, Measure, Qubit, Reset
-from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
-from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import MAX_QUBITS, check_width
@@ -25,12 +19,12 @@ from qiskit_tdesign.circuits.blocks import (
     no_values,
     rewrite,
 )
+from qiskit_tdesign.circuits.names import misleads
 from qiskit_tdesign.ensembles.brickwork import RECORD_REGISTER
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.readers.registers import Reading
 
 _PRIMITIVES = {"measure", *CHANNELS, *RESETS, *WAITS}
-_STANDARD = get_standard_gate_name_mapping()
 
 
 def split_circuit(
@@ -82,28 +76,18 @@ def _own_qubits(circuit: QuantumCircuit) -> list[int]:
 
 def _opened(circuit: QuantumCircuit) -> QuantumCircuit:
     """Inline boxes and sub-circuits, which may hide measurements, resets or noise."""
-    others = {each.name: each.operation for each in circuit.data if not each.is_standard_gate()}
-    misnamed = {name for name, operation in others.items() if _is_misnamed(operation)}
-    if not misnamed and others.keys() <= {*_PRIMITIVES, "unitary"}:
+    if all(each.is_standard_gate() or _is_whole(each) for each in circuit.data):
         return circuit
-    return rewrite(circuit, partial(_contents, misnamed=misnamed))
+    return rewrite(circuit, _contents)
 
 
-def _is_misnamed(gate: Any) -> bool:
-    """Whether a user's gate bears the name of another, by which backends would run it."""
-    if not isinstance(gate, Gate) or isinstance(gate, UnitaryGate):
-        return False
-    if (standard := _STANDARD.get(gate.name)) is None or not isinstance(standard, Gate):
-        return gate.name in (*_PRIMITIVES, "unitary")
-    with suppress(QiskitError, TypeError):
-        return not Operator(gate).equiv(standard.base_class(*gate.params))
-    return gate.definition is not None
+def _is_whole(each: CircuitInstruction) -> bool:
+    operation = each.operation
+    return not misleads(operation) if isinstance(operation, Gate) else each.name in _PRIMITIVES
 
 
-def _contents(each: CircuitInstruction, misnamed: set[str]) -> list[CircuitInstruction]:
-    if each.is_standard_gate() or isinstance(each.operation, UnitaryGate):
-        return [each]
-    if each.name not in misnamed if isinstance(each.operation, Gate) else each.name in _PRIMITIVES:
+def _contents(each: CircuitInstruction) -> list[CircuitInstruction]:
+    if each.is_standard_gate() or _is_whole(each):
         return [each]
     if kind_of(each.name) == "measure_reset":
         return [each.replace(operation=Measure()), CircuitInstruction(Reset(), each.qubits)]

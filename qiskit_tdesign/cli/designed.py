@@ -25,11 +25,10 @@ def run_designed(
 ) -> Run:
     """Plan and run. An unfinished run keeps its plan, which a new calibration would change."""
     runner = runner_for(backend, gpu=options.device == "gpu")
+    # Not the levels, which may change in an analysis without paying for the counts again.
     goal: dict[str, Any] = {
         "shots": shots,
         "qubits": options.qubits and list(options.qubits),
-        "alpha": analysis.alpha,
-        "tolerance": analysis.tolerance,
         "symmetrize_readout": options.symmetrize_readout,
     }
     asked = goal | {"width": width, "seed": options.seed}
@@ -37,6 +36,7 @@ def run_designed(
     kept = (store.record.analysis.get("planned") for store in earlier if store.parts)
     chosen = next((each for each in kept if each and each["asked"] == asked), None)
     if chosen is None:
+        goal |= {"alpha": analysis.alpha, "tolerance": analysis.tolerance}
         planned = plan(runner, width, **goal, max_qpu_seconds=options.max_qpu_seconds)
         note(f"{planned}\n")
         assert planned.ensemble is not None
@@ -46,6 +46,8 @@ def run_designed(
             "circuits": planned.num_circuits,
             "options": {name: vars(planned)[name] for name in ("shots", "qubits", "idle_noise")},
         }
+    else:
+        note("Keeping the circuits and budget that this run was planned with.")
     draw = partial(Ensemble.from_dict(chosen["ensemble"]).sample, chosen["circuits"])
     options = replace(options, **chosen["options"])
     return run_circuits(runner, draw, options, analysis, reports=reports, about={"planned": chosen})

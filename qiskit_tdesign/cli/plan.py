@@ -1,6 +1,5 @@
 """The plan command."""
 
-from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -63,13 +62,12 @@ def plan(
         "diagonal": diagonal,
     }
     fields |= {"gate": gate, "edges": edges, "single": single}
-    width = width_to_design(
+    circuits: Any = width_to_design(
         files, ensemble, qubits, fields | {"random-angles": random_angles or None}
     )
-    draw = partial(
-        choose_circuits, files, ensemble, qubits, fields, None, random_angles=random_angles
-    )
-    circuits = width or draw()(0)
+    if circuits is None:
+        draw = choose_circuits(files, ensemble, qubits, fields, None, random_angles=random_angles)
+        circuits = draw(0)
     planned = planning.plan(
         options.make_backend(backend),
         circuits,

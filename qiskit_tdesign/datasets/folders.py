@@ -8,7 +8,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZipFile
@@ -80,11 +80,7 @@ class Folder:
             for name, value in vars(recorded).items()
             if value != getattr(self.recipe, name)
         ]
-        if (
-            replace(recorded, engine_revision=self.recipe.engine_revision)
-            == self.recipe
-            != recorded
-        ):
+        if len(differences) == 1 and recorded.engine_revision != self.recipe.engine_revision:
             raise TDesignError(
                 f"{self.path} was begun by a release that draws other counts from a seed "
                 f"({differences[0]}). Finish it with that release, or give another folder."

@@ -1,12 +1,13 @@
-"""The fewest CZ gates with which a graph's layers come near enough to Haar."""
+"""The fewest two-qubit gates with which a graph's layers come near enough to Haar."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import cycle, islice, permutations
+from itertools import cycle, permutations
 
 import numpy as np
+from qiskit.circuit.library import iSwapGate
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.ensembles.descriptions import Brickwork
@@ -16,10 +17,15 @@ from qiskit_tdesign.simulation.moments import moves_of
 from qiskit_tdesign.statistics.tests.power import chance_of_failing
 from qiskit_tdesign.statistics.walsh import products_over_subsets
 
-CZ_GATES = {"iswap": 2, "cz": 1, "haar": 3}
+# How many of a chip's own two-qubit gates each takes. CX, ECR and RXX count as CZ does.
+Prices = tuple[tuple[str, int], ...]
+IN_CZ: Prices = (("iswap", 2), ("cz", 1), ("haar", 3))
+IN_ISWAP: Prices = (("iswap", 1), ("cz", 2))
 
 # How much more often than Haar's the circuits' own second moments may fail a run.
-_ADDED_FAILURES = 0.015
+_FAILURES_AT_ORDER_TWO = 0.015
+# A patch's errors may make up for this many times the fewest gates.
+GATES_MADE_UP_FOR = 2
 _MOST_LAYERS_PERMUTED = 4
 _ORDERS_TRIMMED = 3
 _MOST_DEPTH = 400
@@ -27,10 +33,11 @@ _MOST_DEPTH = 400
 
 @dataclass(frozen=True)
 class Schedule:
-    """Layers that take turns, and the gate of each layer up to the depth."""
+    """Layers that take turns, the gate of each layer up to the depth, and what those cost."""
 
     order: Layers
     gates: tuple[str, ...]
+    prices: Prices
 
     @property
     def layers(self) -> Iterator[tuple[Layer, str]]:
@@ -39,20 +46,31 @@ class Schedule:
 
     @cached_property
     def usage(self) -> Counter[Pair]:
-        """The CZ gates on each pair."""
+        """The chip's gates on each pair."""
         usage = Counter(dict.fromkeys((pair for layer in self.order for pair in layer), 0))
         for layer, gate in self.layers:
-            usage.update(dict.fromkeys(layer, CZ_GATES[gate]))
+            usage.update(dict.fromkeys(layer, dict(self.prices)[gate]))
         return usage
 
     @property
-    def cz_gates(self) -> int:
+    def num_gates(self) -> int:
         """Their number in all."""
         return self.usage.total()
 
     def ensemble(self, n: int) -> Brickwork:
         """Return the circuits."""
-        return Brickwork(n, len(self.gates), self.gates, edges=self.order)
+        # By its name, an iSWAP would be built of CZ gates.
+        own = {"iswap": iSwapGate()} if self.prices == IN_ISWAP else {}
+        return Brickwork(n, len(self.gates), [own.get(g, g) for g in self.gates], edges=self.order)
+
+    def with_gates(self, *gates: str) -> "Schedule":
+        """Return the same order of layers with other gates."""
+        return replace(self, gates=gates)
+
+    @property
+    def cheapest_gate(self) -> str:
+        """The chip's own."""
+        return min(self.prices, key=lambda each: each[1])[0]
 
 
 @dataclass(frozen=True)
@@ -84,7 +102,8 @@ class Requirement:
         return bool(
             (1 - self.tolerance) * haar <= moments.min()
             and moments.max() <= (1 + self.tolerance) * haar
-            and chance_of_failing(moments, self.circuits, alpha=self.alpha) <= _ADDED_FAILURES
+            and chance_of_failing(moments, self.circuits, alpha=self.alpha)
+            <= _FAILURES_AT_ORDER_TWO
         )
 
     @cached_property
@@ -92,50 +111,52 @@ class Requirement:
         return products_over_subsets(np.full(self.n, 1 / 3))
 
 
-def cheapest_schedules(layers: Layers, needed: Requirement, most_gates: float) -> list[Schedule]:
-    """Return the best schedule for each gate that meets the requirement within so many CZ gates."""
+def cheapest_schedules(
+    layers: Layers, needed: Requirement, most_gates: float, prices: Prices = IN_CZ
+) -> list[Schedule]:
+    """Return the best schedule for each gate that meets the requirement within so many gates."""
     orders = list(permutations(layers)) if len(layers) <= _MOST_LAYERS_PERMUTED else [layers]
     found = []
-    for gate in CZ_GATES:
-        plain = filter(None, (_shallowest(order, gate, needed, most_gates) for order in orders))
-        best = sorted(plain, key=_cost)[:_ORDERS_TRIMMED]
+    for gate, price in prices:
+        each_layer = price * sum(map(len, layers)) / len(layers)
+        deepest = (gate,) * int(min(most_gates / each_layer, _MOST_DEPTH))
+        plain = (_shallowest(Schedule(order, deepest, prices), needed) for order in orders)
+        best = sorted(filter(None, plain), key=_cost)[:_ORDERS_TRIMMED]
         # One more layer may let several others be cheaper.
-        best += [Schedule(each.order, (*each.gates, gate)) for each in best if gate != "cz"]
+        best += [each.with_gates(*each.gates, gate) for each in best if price > 1]
         if trimmed := [_trimmed(each, needed) for each in best if needed.is_met(each)]:
             found.append(min(trimmed, key=_cost))
-            most_gates = min(most_gates, 2 * found[-1].cz_gates)
+            most_gates = min(most_gates, GATES_MADE_UP_FOR * found[-1].num_gates)
     return found
 
 
 def deeper(schedule: Schedule, needed: Requirement) -> Schedule:
-    """Return the schedule with one more layer of CZ gates, or as many as the requirement takes."""
-    while not needed.is_met(schedule := Schedule(schedule.order, (*schedule.gates, "cz"))):
-        continue
-    return schedule
+    """Return the schedule with one more cheap layer, or as many as the requirement takes."""
+    while True:
+        schedule = schedule.with_gates(*schedule.gates, schedule.cheapest_gate)
+        if needed.is_met(schedule):
+            return schedule
 
 
 def _cost(schedule: Schedule) -> tuple[int, int]:
-    return schedule.cz_gates, len(schedule.gates)
+    return schedule.num_gates, len(schedule.gates)
 
 
-def _shallowest(
-    order: Layers, gate: str, needed: Requirement, most_gates: float
-) -> Schedule | None:
-    each = CZ_GATES[gate] * sum(map(len, order)) / len(order)
-    layers = islice(zip(cycle(order), cycle([gate])), int(min(most_gates / each, _MOST_DEPTH)))
-    depths = (depth for depth, met in enumerate(needed.met_after(layers), 1) if met)
+def _shallowest(deepest: Schedule, needed: Requirement) -> Schedule | None:
+    depths = (depth for depth, met in enumerate(needed.met_after(deepest.layers), 1) if met)
     depth = next(depths, None)
-    return None if depth is None else Schedule(order, (gate,) * depth)
+    return None if depth is None else deepest.with_gates(*deepest.gates[:depth])
 
 
 def _trimmed(schedule: Schedule, needed: Requirement) -> Schedule:
-    """Put CZ gates in each layer where they do as well, from the ends inwards.
+    """Put the cheapest gate in each layer where it does as well, from the ends inwards.
 
     An iSWAP is a CZ and a swap, and in the first and last layers the swap only renames qubits.
     """
     depth = len(schedule.gates)
     for at in sorted(range(depth), key=lambda at: min(at, depth - 1 - at)):
-        cheaper = Schedule(schedule.order, (*schedule.gates[:at], "cz", *schedule.gates[at + 1 :]))
+        gates = schedule.gates
+        cheaper = schedule.with_gates(*gates[:at], schedule.cheapest_gate, *gates[at + 1 :])
         if cheaper != schedule and needed.is_met(cheaper):
             schedule = cheaper
     return schedule

@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from qiskit_tdesign.checks import MAX_SHOTS
-from qiskit_tdesign.designing.schedules import Requirement, Schedule, cheapest_schedules, deeper
+from qiskit_tdesign.designing.schedules import (
+    GATES_MADE_UP_FOR,
+    Prices,
+    Requirement,
+    Schedule,
+    cheapest_schedules,
+    deeper,
+)
 from qiskit_tdesign.designing.shapes import Shape, shapes_on
 from qiskit_tdesign.devices.chains import Chain, ChipCosts
 from qiskit_tdesign.ensembles.descriptions import Ensemble
@@ -20,10 +27,6 @@ from qiskit_tdesign.statistics.tests.evidence import gather_evidence
 # Gives the expected fidelity of circuits on physical qubits, if the chip reports its errors.
 Fidelity = Callable[[Ensemble, Chain], float | None]
 
-# Below this a run takes more than IBM's free ten minutes, or at any length does not decide.
-LEAST_FIDELITY = 0.1
-# A patch's errors may make up for this many times the fewest gates.
-_GATES_MADE_UP_FOR = 2
 _FINALISTS = 5
 # The best circuits are tried in so many runs, within a bound on the work, and may fail this much
 # more often than Haar's. A few runs together are a sharper test, which counts where runs are few.
@@ -42,20 +45,25 @@ class _Candidate(NamedTuple):
     patch: Chain
 
 
-def best_designs(costs: ChipCosts, needed: Requirement, fidelity: Fidelity) -> list[Design]:
+def best_designs(
+    costs: ChipCosts, prices: Prices, needed: Requirement, fidelity: Fidelity, least: float
+) -> list[Design]:
     """Return the best design and any runner-up. The chip must have enough connected qubits.
 
-    One under `LEAST_FIDELITY` is of no use, and is not confirmed.
+    One whose fidelity is under `least` is of no use, and is not confirmed.
     """
 
     def described(candidate: _Candidate) -> tuple[Design, _Candidate]:
         return _described(candidate, needed.n, fidelity), candidate
 
-    pool = list(map(described, _candidates(costs, needed)[:_FINALISTS]))
-    for seed in range(_MOST_TRIES * bool(pool)):
+    pool = list(map(described, _candidates(costs, prices, needed)[:_FINALISTS]))
+    for seed in range(_MOST_TRIES):
+        if not pool:
+            break
         pool.sort(key=lambda each: (-(each[0].expected_fidelity or 0), each[1].rank))
         best, candidate = pool.pop(0)
-        if is_too_noisy(best) or _holds_on_the_engine(best.ensemble, needed, seed):
+        useless = best.expected_fidelity is not None and best.expected_fidelity < least
+        if useless or _holds_on_the_engine(best.ensemble, needed, seed):
             return [best, *(design for design, _ in pool[:1])]
         # Orders 3 and 4 lag behind the second.
         pool.append(described(_placed(costs, candidate.shape, deeper(candidate.schedule, needed))))
@@ -65,16 +73,13 @@ def best_designs(costs: ChipCosts, needed: Requirement, fidelity: Fidelity) -> l
     )
 
 
-def is_too_noisy(design: Design) -> bool:
-    """Whether errors would give so much of the output that a verdict is out of reach."""
-    return design.expected_fidelity is not None and design.expected_fidelity < LEAST_FIDELITY
-
-
-def _candidates(costs: ChipCosts, needed: Requirement) -> list[_Candidate]:
+def _candidates(costs: ChipCosts, prices: Prices, needed: Requirement) -> list[_Candidate]:
     found, fewest = {}, math.inf
     for shape in shapes_on(costs, needed.n):
-        for schedule in cheapest_schedules(shape.layers, needed, _GATES_MADE_UP_FOR * fewest):
-            fewest = min(fewest, schedule.cz_gates)
+        for schedule in cheapest_schedules(
+            shape.layers, needed, GATES_MADE_UP_FOR * fewest, prices
+        ):
+            fewest = min(fewest, schedule.num_gates)
             found[schedule] = _placed(costs, shape, schedule)
     return sorted(found.values(), key=lambda each: each.rank)
 
@@ -83,7 +88,7 @@ def _placed(costs: ChipCosts, shape: Shape, schedule: Schedule) -> _Candidate:
     # The search keeps only the likeliest patches, and by this usage may have lost all that fit.
     patch = [*costs.ranked(schedule.usage), shape.patch][0]
     return _Candidate(
-        (costs.score(patch, schedule.usage), schedule.cz_gates), shape, schedule, patch
+        (costs.score(patch, schedule.usage), schedule.num_gates), shape, schedule, patch
     )
 
 
@@ -96,7 +101,7 @@ def _described(candidate: _Candidate, n: int, fidelity: Fidelity) -> Design:
         ensemble=ensemble,
         qubits=patch,
         summary=f"{layers} of {' and '.join(map(_GATE_NAMES.__getitem__, kinds))} on {shape.name}",
-        cz_gates=schedule.cz_gates,
+        two_qubit_gates=schedule.num_gates,
         departure=float(np.abs(second_moments(ensemble) * (2**n + 1) - 1).max()),
         expected_fidelity=fidelity(ensemble, patch),
     )

@@ -105,6 +105,23 @@ class ChipCosts:
             order.append(new)
         return _distinct(patches[:, np.argsort(order)], costs)
 
+    def as_run(self, usage: Usage) -> Usage:
+        """Return a graph or, if routing it on a chain would err less than any fit, that chain."""
+        size = 1 + max(high for _, high in usage)
+        if usage.keys() == along_a_chain(size, 0).keys():
+            return usage
+        # At worst a gate needs a swap, of three gates, for each qubit that lies between its two.
+        gates = sum(uses * (3 * (high - low) - 2) for (low, high), uses in usage.items())
+
+        def least_cost(graph: Usage) -> float:
+            return min(
+                (self.score(patch, graph) for patch in self.ranked(graph)[:1]), default=np.inf
+            )
+
+        chain = along_a_chain(size, gates / (size - 1))
+        fitted = least_cost(usage)
+        return usage if np.isfinite(fitted) and fitted <= least_cost(chain) else chain
+
     def ranked_sets(self, size: int, uses: float) -> list[Chain]:
         """Return connected sets of working qubits, best first, for so many gates on a coupler."""
         own = self.readouts + 2 * _ONE_QUBIT_GATES_PER_COUPLER_GATE * uses * self.gates

@@ -7,6 +7,7 @@ for a large chip, so this module alone reads their tables.
 import copy
 import warnings
 from collections.abc import Collection, Iterable, Sequence
+from functools import reduce
 from itertools import permutations
 from types import SimpleNamespace
 from typing import Any
@@ -16,13 +17,13 @@ from qiskit.circuit import CONTROL_FLOW_OP_NAMES, Delay, Gate, get_control_flow_
 from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import PTM
 from qiskit.transpiler import InstructionProperties, QubitProperties, Target
-from qiskit_aer.noise import NoiseModel
+from qiskit_aer.noise import NoiseModel, RelaxationNoisePass
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.circuits.blocks import Block, instructions
 from qiskit_tdesign.devices.chains import largest_component
 from qiskit_tdesign.devices.targets import Pair
-from qiskit_tdesign.errors import InexpressibleError, TDesignError
+from qiskit_tdesign.errors import InexpressibleError, TDesignError, refusing
 
 # Stands in for a final measurement, to draw the errors that a model puts just before one.
 BEFORE_MEASURING = "before_measuring"
@@ -37,22 +38,27 @@ class ModelNoise:
     """A model's errors as the engine takes them, looked up by name."""
 
     def __init__(self, model: NoiseModel) -> None:
-        on_delays = (getattr(each, "_ops", ()) == (Delay,) for each in model._custom_noise_passes)
-        if not all(on_delays) or "measure" in noisy_operations(model):
-            raise InexpressibleError("Errors from passes, or before measurements")
+        self._waits = model._custom_noise_passes
+        relaxing = (isinstance(p, RelaxationNoisePass) and p._ops == (Delay,) for p in self._waits)
+        if not all(relaxing) or "measure" in noisy_operations(model):
+            raise InexpressibleError("Errors from other passes, or before measurements")
         self._model = model
         self._transfers: dict[str, Floats] = {}
 
     def after(self, name: str, qubits: tuple[int, ...], duration: Any = None) -> Floats | None:
-        """Return the transfer matrix of the error that follows an operation, if there is one."""
-        model = self._model
-        if name == "delay" and model._custom_noise_passes:
-            raise InexpressibleError("A pass on delays")
-        error = model._local_quantum_errors.get(name, {}).get(qubits)
-        error = error or model._default_quantum_errors.get(name)
-        if error is not None and error.id not in self._transfers:
+        """Return the transfer matrix of the errors that follow an operation, if there are any."""
+        own = self._model._local_quantum_errors.get(name, {}).get(qubits)
+        errors = [own or self._model._default_quantum_errors.get(name)]
+        if name == "delay":
+            with refusing("The noise model cannot take a delay"):
+                errors += [each._func(Delay(*duration), list(qubits)) for each in self._waits]
+        found = [self._transfer(error) for error in errors[::-1] if error is not None]
+        return reduce(np.matmul, found) if found else None
+
+    def _transfer(self, error: Any) -> Floats:
+        if error.id not in self._transfers:
             self._transfers[error.id] = PTM(error).data.real
-        return None if error is None else self._transfers[error.id]
+        return self._transfers[error.id]
 
     def confusion(self, qubit: int) -> Floats:
         """Return the chance of reading each value (columns) when a qubit holds each (rows)."""

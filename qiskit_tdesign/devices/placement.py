@@ -14,7 +14,6 @@ from qiskit_tdesign.devices.chains import (
     Chain,
     ChipCosts,
     Usage,
-    along_a_chain,
     is_connected,
     joined_up,
 )
@@ -87,8 +86,8 @@ def place(
         )
     if couplers is not None and not is_connected(chosen, couplers):
         raise TDesignError(
-            f"Qubits {list(chosen)} are not connected on {device.name}. Give a chain of coupled "
-            "qubits, or leave `qubits` out to have one chosen."
+            f"Qubits {list(chosen)} are not connected on {device.name}. Give coupled qubits, "
+            "or leave `qubits` out to have them chosen."
         )
     return Placement(target, tuple(chosen), in_place=False)
 
@@ -144,13 +143,9 @@ def usage_of(blocks: Sequence[Block], width: int) -> Usage:
 
 
 def _ranked_patches(costs: ChipCosts, usage: Usage, width: int) -> list[Chain]:
-    """Return patches that fit the circuits or, if none does, those to route them on."""
+    """Return patches that fit the circuits, or those to route them on."""
     uses = sum(usage.values()) / (width - 1)
-    found = (
-        costs.ranked(usage)
-        or costs.ranked(along_a_chain(width, uses))
-        or costs.ranked_sets(width, uses)
-    )
+    found = costs.ranked(costs.as_run(usage)) or costs.ranked_sets(width, uses)
     if not found:
         raise TDesignError(
             f"Too many qubits: the backend has no {width} working qubits that are connected, but "

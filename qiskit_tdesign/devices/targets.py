@@ -7,7 +7,7 @@ from typing import Any
 from qiskit.circuit import Gate
 from qiskit.transpiler import Target
 
-Pair = tuple[int, int]
+from qiskit_tdesign.ensembles.graphs import Pair as Pair
 
 # Calibration reports a broken element with an error of 1. Nothing near that carries information.
 DEAD_ERROR = 0.4

@@ -6,7 +6,7 @@ import numpy as np
 import rustworkx
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from qiskit_tdesign.devices.chains import Chain, ChipCosts, Usage, along_a_chain
+from qiskit_tdesign.devices.chains import Chain, ChipCosts, Usage
 from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.devices.targets import coupler_errors
 from qiskit_tdesign.errors import TDesignError
@@ -19,8 +19,7 @@ def tile(device: Device, usage: Usage) -> list[Chain]:
     """Return the patch that calibration ranks best for a graph, and as many as fit around it."""
     assert device.target is not None
     costs, size = ChipCosts.of(device.target), 1 + max(high for _, high in usage)
-    if not costs.ranked(usage):  # The circuits are then routed.
-        usage = along_a_chain(size, sum(usage.values()) / (size - 1))
+    usage = costs.as_run(usage)
     patches = costs.ranked(usage)[:1]
     if not patches:
         raise TDesignError(f"{device.name} has no chain of {size} working qubits. Use fewer.")

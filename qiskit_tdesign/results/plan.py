@@ -20,7 +20,7 @@ class Design:
         ensemble: The circuits.
         qubits: The physical qubit for each of theirs.
         summary: Their layers and graph, in words.
-        cz_gates: Those of one circuit, or as many of the chip's own two-qubit gates.
+        two_qubit_gates: The chip's own, in one circuit.
         departure: How far the worst subset's exact second moment is from Haar's, relative to it.
         expected_fidelity: By the backend's error rates, if it reports any.
     """
@@ -28,12 +28,12 @@ class Design:
     ensemble: Ensemble
     qubits: tuple[int, ...]
     summary: str
-    cz_gates: int
+    two_qubit_gates: int
     departure: float
     expected_fidelity: float | None
 
     def __str__(self) -> str:
-        return f"{self.summary}, with {self.cz_gates:,} CZ"
+        return f"{self.summary}, with {self.two_qubit_gates:,} two-qubit gates"
 
 
 @dataclass(frozen=True)

@@ -174,6 +174,8 @@ class Experiment:
         given, compiled = self.workloads[patch].structures, self.preview(patch).blocks
         if device.noise_model is not None:
             check_noise_applies(device.noise_model, compiled)
+        if self.options.idle_noise and device.simulated and device.target is None:
+            yield "No idle noise was added, since the backend does not say how long gates take."
         if any(block.annotated for block in given):
             yield "Boxes ran as their plain contents, without twirling or any other annotation."
         if placement.in_place and len({block.active for block in given}) > 1:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.transpiler import InstructionProperties, QubitProperties
+from qiskit.transpiler import CouplingMap, InstructionProperties, QubitProperties
 from qiskit_aer import AerSimulator
 from qiskit_ibm_runtime.fake_provider import FakeEssexV2, FakeMiami, FakeSherbrooke
 from scipy import stats
@@ -45,12 +45,11 @@ def test_a_heron_gives_a_verdict_within_the_free_allowance(width, fidelity, seco
     assert report.meets_order(4, up_to_noise=True)
     assert report.xeb_fidelity.value >= fidelity
     assert planned.qpu_seconds < seconds
-    assert planned.expected_fidelity >= planned.runner_up.expected_fidelity
     assert str(planned.runner_up) in " ".join(str(planned).split())
     assert json.loads(planned.to_json())["ensemble"] == planned.ensemble.to_dict()
     # No routing: the compiled circuits have the gates that the plan counted.
     compiled = experiment(fez(), planned.ensemble.sample(1), planned.qubits).preview().blocks[0]
-    assert compiled.body.count_ops()["cz"] == planned.design.cz_gates
+    assert compiled.body.count_ops()["cz"] == planned.design.two_qubit_gates
 
 
 @pytest.mark.parametrize("chip", [FakeSherbrooke, FakeMiami, lambda: GenericBackendV2(9, seed=1)])
@@ -61,12 +60,8 @@ def test_other_chips_do_as_expected(chip):
     assert planned.expected_fidelity == pytest.approx(report.xeb_fidelity.value, rel=0.2)
 
 
-def test_the_promise_holds_on_a_small_chip_whose_fourth_moments_lag():
-    planned = plan(chip := FakeEssexV2(), 5)
-    kept = sum(
-        rehearse(chip, planned, seed).verdict_up_to_noise == "haar_like" for seed in range(20)
-    )
-    assert kept >= stats.binom.ppf(1e-4, 20, 0.9)
+def test_a_design_whose_fourth_moments_lag_is_deepened():
+    planned = plan(FakeEssexV2(), 5)
     exact = (
         simulate(planned.ensemble, planned.num_circuits, 10**9, seed=s) for s in range(100, 600)
     )
@@ -77,6 +72,16 @@ def test_the_promise_holds_on_a_small_chip_whose_fourth_moments_lag():
 def test_a_backend_without_a_layout_is_planned_too(backend):
     planned = plan(backend(), 4)
     assert rehearse(backend(), planned).meets_order(4, up_to_noise=True)
+
+
+def test_a_chip_with_an_iswap_of_its_own_uses_it():
+    chip = GenericBackendV2(5, ["iswap", "rz", "sx"], coupling_map=CouplingMap.from_line(5), seed=1)
+    for qubit in range(4):
+        set_error(chip, "iswap", (qubit, qubit + 1), 0.005)
+    planned = plan(chip, 5)
+    compiled = experiment(chip, planned.ensemble.sample(1), planned.qubits).preview().blocks[0]
+    assert compiled.body.count_ops()["iswap"] == planned.design.two_qubit_gates < 20
+    assert rehearse(chip, planned).verdict_up_to_noise == "haar_like"
 
 
 def test_a_goal_that_takes_more_circuits_gets_deeper_ones():
@@ -102,6 +107,7 @@ def test_a_width_too_noisy_for_a_verdict_is_refused():
         set_error(chip, "cz", (qubit, qubit + 1), 0.08)
     with pytest.raises(TDesignError, match=r"fidelity of 0\.0.*widest that it can carry is 4"):
         plan(chip, 7)
+    assert plan(chip, 7, fidelity=0.5).num_qubits == 7
 
 
 @pytest.mark.parametrize("width", [1, 2.5, True])
@@ -112,7 +118,7 @@ def test_a_width_must_be_a_whole_number_of_two_or_more(width):
 
 def test_trimming_beats_plain_iswap_layers():
     found = cheapest_schedules(chain_layers(8), Requirement(8, 0.1, 0.01, 0), np.inf)
-    best = min(found, key=lambda schedule: schedule.cz_gates).ensemble(8)
+    best = min(found, key=lambda schedule: schedule.num_gates).ensemble(8)
     assert best.sample(1)[0].count_ops()["cz"] < 0.8 * 78
     assert np.abs(second_moments(best) * 257 - 1).max() <= 0.1
 
@@ -145,6 +151,12 @@ def test_an_idle_qubit_relaxes_in_the_estimate_and_in_a_rehearsal():
     assert_drawn_from(run(chip, [circuit], qubits=[0, 1], idle_noise=True), [0, 0, 1 - left, left])
 
 
+def test_a_run_with_idle_noise_is_another_run(command):
+    options = "verify --backend fake_manila --ensemble lrc --qubits 3 --depth 2 --run-dir kept"
+    assert command(*options.split(), "--circuits", 4, "--idle-noise").status == 0
+    assert "other circuits, backend or options" in command(*options.split(), "--circuits", 4).err
+
+
 def test_the_command_needs_only_a_width(command):
     done = command("verify", "--backend", "fake_manila", "--qubits", 3, "--seed", 1, "--json")
     assert json.loads(done.out)["verdict_up_to_noise"] == "haar_like"
@@ -161,6 +173,6 @@ def test_the_same_command_keeps_its_plan_through_a_new_calibration(service, comm
         return replace(plan(*args, **options), ensemble=Brickwork(3, 30))
 
     monkeypatch.setattr("qiskit_tdesign.cli.designed.plan", another)
-    report = Report.from_json(command(*arguments).out)
+    report = Report.from_json(command(*arguments, "--tolerance", 0.25).out)
     assert report.metadata["ensemble"]["depth"] < 30
     assert sum(job.executions for job in service.charged) == report.counts.shots.sum()

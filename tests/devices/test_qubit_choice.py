@@ -55,6 +55,15 @@ def test_a_t_shaped_circuit_needs_no_routing():
         assert used_pairs(block).total() == sample[0].count_ops()["cz"]
 
 
+def test_a_patch_that_fits_but_is_bad_loses_to_routing():
+    pairs = [[0, 1], [1, 2], [2, 3], [3, 4], [2, 5]]
+    chip = GenericBackendV2(6, ["cz", "rz", "sx"], coupling_map=pairs, seed=1)
+    sample = Brickwork(4, 9, "cz", edges=[(0, 1), (1, 2), (1, 3)]).sample(1, seed=1)
+    assert 5 in experiment(chip, sample).placements[0].qubits
+    chip.target.update_instruction_properties("cz", (2, 5), InstructionProperties(1e-7, 0.1))
+    assert 5 not in experiment(chip, sample).placements[0].qubits
+
+
 def test_a_planted_dead_coupler_is_avoided_or_else_named():
     chip, sample = with_broken_coupler(line_chip(6), 1, 2), LRC(4, 3).sample(3, seed=1)
     assert ChipCosts.of(chip.target).score((0, 1, 2), along_a_chain(3, 1)) == math.inf

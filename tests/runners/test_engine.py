@@ -94,10 +94,10 @@ def test_a_monitored_circuit_on_a_chip_keeps_the_ideal_of_its_record():
 def test_a_chip_that_has_been_run_keeps_to_the_engine_with_the_model_that_it_set():
     chip = FakeManilaV2()
     chip.run(QuantumCircuit(1).measure_all(inplace=False)).result()
-    counts = run(chip, SAMPLE, shots=100_000, qubits=[2, 1, 0])
+    counts = run(chip, SAMPLE, shots=100_000, qubits=[2, 1, 0], idle_noise=True)
     assert counts.metadata["simulated_by"] == ["engine"]
     chip.set_options(method="density_matrix")
-    on_aer = run(chip, SAMPLE, shots=10**9, qubits=[2, 1, 0])
+    on_aer = run(chip, SAMPLE, shots=10**9, qubits=[2, 1, 0], idle_noise=True)
     assert_drawn_from(counts, np.asarray(on_aer) / 10**9)
 
 
@@ -115,13 +115,17 @@ def test_a_long_record_keeps_its_ideal():
 
 
 @pytest.mark.parametrize("backend", [Given, AerSimulator, line_chip])
-@pytest.mark.parametrize("name", ["cx", "unitary", "kraus"])
+@pytest.mark.parametrize("name", ["cx", "unitary", "kraus", "diagonal"])
 def test_a_gate_is_what_its_definition_says_whatever_its_name(backend, name):
     inner, circuit = QuantumCircuit(2, name=name), QuantumCircuit(2)
     inner.x(1)
     circuit.append(inner.to_gate(), [0, 1])
-    counts = run(backend(), [circuit])
-    assert counts.ideal.argmax() == np.asarray(counts).argmax() == 0b10
+    nested, honest = QuantumCircuit(2), QuantumCircuit(2, name="cx")
+    honest.cx(0, 1)
+    nested.append(circuit.to_gate(), [0, 1])
+    nested.append(honest.to_gate(), [0, 1])
+    counts = run(backend(), [circuit, nested])
+    assert counts.ideal.argmax(1).tolist() == np.asarray(counts).argmax(1).tolist() == [0b10] * 2
 
 
 def test_a_superoperator_needs_no_backend():

@@ -44,8 +44,9 @@ def overview(report: ReportValue) -> Figure:
     """Draw the answer and every figure on one sheet."""
     figure = new_figure((13, 8))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
-    axes = figure.subplot_mosaic("rreeoo;zzppqq" if report.noisy else "eeooqq;zzzppp")
-    if report.noisy:
+    rescaled = shows_rescaled_histogram(report)
+    axes = figure.subplot_mosaic("rreeoo;zzppqq" if rescaled else "eeooqq;zzzppp")
+    if rescaled:
         plot_rescaled_histogram(report, axes["r"])
     plot_moments(report, axes["e"])
     plot_moments(report, axes["o"], orders=(1, 3))
@@ -115,6 +116,11 @@ def plot_z_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:
     reach = max(map(abs, _extent(histogram)))
     ax.set_xlim(-1.03 * reach, 1.03 * reach)
     return ax
+
+
+def shows_rescaled_histogram(report: ReportValue) -> bool:
+    """Whether the data are noisy, and have signal and shots enough to see through that."""
+    return report.noisy and rescaled_histogram(report.counts) is not None
 
 
 def plot_rescaled_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:

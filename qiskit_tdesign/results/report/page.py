@@ -86,7 +86,7 @@ def _panels(report: ReportValue) -> list[Panel]:
         size=(10.8, 3.2),
     )
     return [
-        *[up_to_noise] * report.noisy,
+        *[up_to_noise] * figures.shows_rescaled_histogram(report),
         Panel(
             on_one_axes(figures.plot_moments),
             "Shallow circuits lift the moments of small subsets above Haar's. Noise lowers them, "
