@@ -171,6 +171,10 @@ def _apply_transfer(paulis: Floats, transfer: Floats, low: int, high: int, input
     """
     groups = len(paulis) // 16
     gap = 0 if groups == 1 else _first_of_group(1, low, high)
+    # Unlike relaxation, Pauli errors make nothing of the identity, which saves a column.
+    relaxes = False
+    for row in range(1, 16):
+        relaxes |= mask_bits(load(transfer, 16 * row) == 0.0) != 2**LANES - 1
     for group in range(0, groups, 2):
         base = _first_of_group(group, low, high)
         for q in range(16):
@@ -179,12 +183,13 @@ def _apply_transfer(paulis: Floats, transfer: Floats, low: int, high: int, input
         for first in range(1, 16, 5):
             a = b = c = d = e = join(splat(0, np.float32), splat(0, np.float32))
             for q in range(16):
-                values, entry = join(*read(inputs, q)), 16 * first + q
-                a = _add_term(transfer, entry, values, a)
-                b = _add_term(transfer, entry + 16, values, b)
-                c = _add_term(transfer, entry + 32, values, c)
-                d = _add_term(transfer, entry + 48, values, d)
-                e = _add_term(transfer, entry + 64, values, e)
+                if q or relaxes:
+                    values, entry = join(*read(inputs, q)), 16 * first + q
+                    a = _add_term(transfer, entry, values, a)
+                    b = _add_term(transfer, entry + 16, values, b)
+                    c = _add_term(transfer, entry + 32, values, c)
+                    d = _add_term(transfer, entry + 48, values, d)
+                    e = _add_term(transfer, entry + 64, values, e)
             _store_twins(paulis, base + _place(first, low, high), gap, a)
             _store_twins(paulis, base + _place(first + 1, low, high), gap, b)
             _store_twins(paulis, base + _place(first + 2, low, high), gap, c)
