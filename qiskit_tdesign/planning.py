@@ -39,7 +39,7 @@ from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_t
 
 _DEFAULT_TOLERANCE = 0.2
 _EXAMPLE_CIRCUITS = 8
-# Below this a run takes more than IBM's free ten minutes, or at any length does not decide.
+# Below this errors give so much of the output that a verdict is very dear, or out of reach.
 _LEAST_FIDELITY = 0.1
 # So many times the circuits that a design was made for show no more of its departure.
 _SLACK = 1.15

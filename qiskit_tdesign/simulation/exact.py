@@ -9,7 +9,11 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.simulation.chunks import aligned_floats, blank_rows, rows_of, zero_states
 from qiskit_tdesign.simulation.kernels.lanes import LANES
-from qiskit_tdesign.simulation.kernels.paulis import apply_noisy_stages, write_parities
+from qiskit_tdesign.simulation.kernels.paulis import (
+    TRANSFER_SHAPE,
+    apply_noisy_stages,
+    write_parities,
+)
 from qiskit_tdesign.simulation.kernels.pure import apply_stages
 from qiskit_tdesign.simulation.kernels.states import mix_bits
 from qiskit_tdesign.simulation.programs import Channels, Program, Reading
@@ -54,9 +58,10 @@ def _from_paulis(
     paulis = aligned_floats(program.batches, 4**program.num_qubits, LANES)
     layout, monitoring = program.layout, program.monitoring
     noise, start = (channels.transfers, channels.which), 0
+    work = aligned_floats(3, *TRANSFER_SHAPE)
     for reading in readings:
         apply_noisy_stages(
-            paulis, program.gates, noise, layout, (start, reading.stages), monitoring
+            paulis, program.gates, noise, layout, (start, reading.stages), monitoring, work
         )
         start = reading.stages
         rows = blank_rows(program.batches, reading.num_qubits)

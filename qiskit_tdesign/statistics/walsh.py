@@ -27,7 +27,8 @@ def single_qubit_subsets(num_qubits: int) -> Ints:
 
 def walsh_hadamard(rows: Floats) -> Floats:
     """Return Σ_x (−1)^(m·x) rows[:, x] for every m, in the precision of `rows`."""
-    return transform(rows, _hadamard(rows.shape[-1].bit_length() - 1, rows.dtype.name))
+    factors = _hadamard(rows.shape[-1].bit_length() - 1, rows.dtype.name)
+    return transform(rows, factors) if factors else rows
 
 
 def tensor_factors(by_qubit: Floats) -> list[Floats]:

@@ -42,14 +42,15 @@ def apply_noisy_stages(
     layout: Layout,
     stages: tuple[int, int],
     monitoring: tuple[Ints, Floats, Ints],
+    work: Floats,
 ) -> None:
     """Take each batch of `paulis` through a range of stages. From stage 0 they start as |0…0⟩.
 
-    A stage may open by measuring one qubit, the same in every lane.
+    A stage may open by measuring one qubit, the same in every lane. `work` has room for three
+    transfer matrices, and is to start a cache line, as joined vectors would otherwise straddle two.
     """
     (pairs, openings), (transfers, which), (measured, luck, found) = layout, channels, monitoring
-    scratch, product = np.empty((2, 16, 2, LANES), np.float32), np.empty(TRANSFER_SHAPE, np.float32)
-    bare = np.empty(TRANSFER_SHAPE, np.float32)
+    bare, product, scratch = work[0], work[1], work[2].reshape(-1, 16, 2, LANES)
     for batch in range(len(paulis)):
         state, reached = paulis[batch], paulis.shape[1] if stages[0] else 1
         store(state, 0, 1.0)
