@@ -135,12 +135,13 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @_instruction
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Set vector number `index` of `array` to a vector of its type, or to a scalar."""
-    vector = VectorType(array.dtype)
+    """Set vector number `index` of `array` to a scalar or a vector. A joined one sets two."""
+    vector = VectorType(array.dtype, getattr(value, "count", LANES))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         widened = _widen(context, builder, values[2], value, vector)
-        builder.store(widened, _address(context, builder, signature, values), align=4)
+        address = _address(context, builder, signature, values)
+        builder.store(widened, builder.bitcast(address, widened.type.as_pointer()), align=4)
 
     fits = array.layout == "C" and _common(vector, value)
     return (types.void(array, types.intp, value), emit) if fits else None

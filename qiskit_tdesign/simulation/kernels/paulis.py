@@ -180,7 +180,7 @@ def _apply_transfer(paulis: Floats, transfer: Floats, low: int, high: int, input
         base = _first_of_group(group, low, high)
         for q in range(16):
             index = base + _place(q, low, high)
-            write(inputs, q, (load(paulis, index), load(paulis, index + gap)))
+            store(inputs, 2 * q, join(load(paulis, index), load(paulis, index + gap)))
         for first in range(1, 16, 5):
             a = b = c = d = e = join(splat(0, np.float32), splat(0, np.float32))
             for q in range(16):
