@@ -57,6 +57,15 @@ def test_on_aer():
     assert_drawn_from(counts, statevector_output(unfinished.listed()))
 
 
+def test_a_sweep_without_a_backend_goes_on_on_the_engine():
+    folder = restore("own_sweep")
+    before = load_counts(folder / "value_2")
+    first, second = unfinished.own_sweep(None, run_dir=folder).reports
+    assert np.array_equal(first.counts, before)
+    assert second.metadata["simulated_by"] == ["engine"]
+    assert_drawn_from(second.counts, statevector_output(unfinished.listed()))
+
+
 def test_a_survey():
     folder = restore("chip_survey")
     surveyed = unfinished.chip_survey(None, run_dir=folder)

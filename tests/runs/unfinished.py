@@ -2,6 +2,7 @@
 
 Each has two jobs or chunks a part. On IBM's device the first was sent, as kept in requests/, and
 the second refused. Elsewhere the first finished, and the call was stopped in the second.
+In `own_sweep` the first value finished, and the second has no counts.
 """
 
 from qiskit import QuantumCircuit
@@ -40,3 +41,7 @@ def aer(backend, **options):
 
 def chip_survey(backend, **options):
     return survey(backend or line_chip(4), LRC(2, 1), num_circuits=4, shots=200, **options)
+
+
+def own_sweep(backend, **options):
+    return sweep(lambda value: listed()[:value], "size", [2, 4], shots=200, seed=3, **options)
