@@ -60,8 +60,10 @@ def plan(
         "p": p,
         "prep": prep,
         "diagonal": diagonal,
+        "gate": gate,
+        "edges": edges,
+        "single": single,
     }
-    fields |= {"gate": gate, "edges": edges, "single": single}
     circuits: Any = width_to_design(
         files, ensemble, qubits, fields | {"random-angles": random_angles or None}
     )

@@ -1,7 +1,5 @@
 """The survey command."""
 
-from typing import Any
-
 from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS
 from qiskit_tdesign.cli import options
 from qiskit_tdesign.cli.output import check_outputs, show_run
@@ -46,14 +44,17 @@ def survey(
     check_outputs(outputs, inputs=[run_dir])
     if ensemble == "lrc" and depth is None and qubits:
         depth = 4 * qubits
-    fields: dict[str, Any] = {
-        "depth": depth,
-        "iterations": iterations,
-        "prep": prep,
-        "diagonal": diagonal,
-    }
-    fields |= {"gate": gate, "edges": edges, "single": single}
-    described = options.make_ensemble(ensemble, qubits, **fields)
+    described = options.make_ensemble(
+        ensemble,
+        qubits,
+        depth=depth,
+        iterations=iterations,
+        prep=prep,
+        diagonal=diagonal,
+        gate=gate,
+        edges=edges,
+        single=single,
+    )
     surveyed = surveys.survey(
         options.make_backend(backend),
         described,

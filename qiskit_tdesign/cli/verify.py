@@ -94,8 +94,10 @@ def verify(
         "p": p,
         "prep": prep,
         "diagonal": diagonal,
+        "gate": gate,
+        "edges": edges,
+        "single": single,
     }
-    fields |= {"gate": gate, "edges": edges, "single": single}
     chain = options.whole_numbers("--layout", layout)
     each = DEFAULT_SHOTS if shots is None else shots
     asked = RunOptions(

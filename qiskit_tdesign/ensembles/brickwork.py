@@ -15,7 +15,15 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import Instruction
 
 from qiskit_tdesign.arrays import Bools, Floats
-from qiskit_tdesign.ensembles.gates import HAAR, SINGLE_ANGLES, SINGLES, SQRT, FixedGate, Gate
+from qiskit_tdesign.ensembles.gates import (
+    HAAR,
+    PAULIS,
+    SINGLE_ANGLES,
+    SINGLES,
+    SQRT,
+    FixedGate,
+    Gate,
+)
 from qiskit_tdesign.ensembles.graphs import Layers
 
 RECORD_REGISTER = "record"
@@ -23,8 +31,6 @@ RECORD_REGISTER = "record"
 # What to apply, and to which qubits: a kind of one-qubit gate, "core", a two-qubit gate that is not
 # random, "measure" or "layer_end".
 _Step = tuple[Gate, tuple[int, ...]]
-
-_PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 
 class BrickworkPattern:
@@ -148,7 +154,7 @@ def _end_layer(circuit: QuantumCircuit, noise: Instruction | None) -> None:
 
 def _depolarising(p: float) -> Instruction:
     weights = np.array([1 - 3 * p / 4, *[p / 4] * 3])
-    return Instruction("kraus", 1, 0, list(np.sqrt(weights)[:, None, None] * _PAULIS))
+    return Instruction("kraus", 1, 0, list(np.sqrt(weights)[:, None, None] * PAULIS))
 
 
 def _euler_angles(rng: np.random.Generator, count: int) -> Floats:

@@ -11,6 +11,7 @@ from qiskit_tdesign.arrays import Complexes, Floats
 from qiskit_tdesign.errors import TDesignError
 
 HAAR, SQRT = "haar", "sqrt"
+PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 _QUARTERS = np.pi / 2 * np.arange(4)
 # The angles of `u` for each one-qubit gate of a finite set.

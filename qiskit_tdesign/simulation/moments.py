@@ -54,7 +54,7 @@ def second_moments(ensemble: Ensemble) -> Floats:
     fading, paulis = np.ones(ensemble.n), np.full(ensemble.n, 3 if ensemble.singles else 1)
     for layer, gate in zip(ensemble.layers, ensemble.gates, strict=True):
         pairs = np.array(layer, np.int64).reshape(-1, 2)
-        move_weights(weights, pairs, moves_of(gate) * on_supports(fading[pairs])[:, None])
+        move_weights(weights, pairs, moves_of(gate) * _on_supports(fading[pairs])[:, None])
         fading[pairs], paulis[pairs] = 1, 3
         fading *= kept
     moments = products_over_subsets(fading / paulis)
@@ -69,6 +69,6 @@ def moves_of(gate: Gate) -> Floats:
     return np.asarray(_SUPPORTS @ squares @ _SUPPORTS.T / _SUPPORTS.sum(axis=1))
 
 
-def on_supports(by_qubit: Floats) -> Floats:
+def _on_supports(by_qubit: Floats) -> Floats:
     """Return the factors on each pair's three supports, from one on each of its two qubits."""
     return np.column_stack([by_qubit, by_qubit.prod(axis=1)])

@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from qiskit_tdesign.arrays import Complexes, Floats
-
-_SINGLE = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+from qiskit_tdesign.ensembles.gates import PAULIS
 
 
 @cache
 def paulis_of(num_qubits: int) -> Complexes:
     """Return the Pauli matrices of one or two qubits, in the order of Qiskit's `PTM`."""
     if num_qubits == 1:
-        return _SINGLE
-    return np.array([np.kron(high, low) for high in _SINGLE for low in _SINGLE])
+        return PAULIS
+    return np.array([np.kron(high, low) for high in PAULIS for low in PAULIS])
 
 
 def transfer_of(gates: Complexes) -> Floats:

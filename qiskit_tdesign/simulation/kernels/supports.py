@@ -3,6 +3,7 @@
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.simulation.kernels.gates import first_of_group
 from qiskit_tdesign.simulation.kernels.jit import kernel
 
 
@@ -14,8 +15,7 @@ def move_weights(weights: Floats, pairs: Ints, moves: Floats) -> None:
         low, high = min(first, second), max(first, second)
         (a, b, c), (d, e, f), (g, h, i) = moves[step, 0], moves[step, 1], moves[step, 2]
         for group in range(len(weights) // 4):
-            spread = group + (group & -low)
-            x = spread + (spread & -high)
+            x = first_of_group(group, low, high)
             at = np.uint64(x + first), np.uint64(x + second), np.uint64(x + first + second)
             one, other, both = weights[at[0]], weights[at[1]], weights[at[2]]
             weights[at[0]] = a * one + b * other + c * both
