@@ -6,15 +6,14 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal, cast
 
-import numpy as np
-
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import MAX_TOTAL_QUBITS, check_shots, whole_number
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.classifiers.up_to_noise import classify_up_to_noise
 from qiskit_tdesign.data.counts import Counts
-from qiskit_tdesign.errors import TDesignError, located
+from qiskit_tdesign.errors import located
 from qiskit_tdesign.loading import as_counts
+from qiskit_tdesign.matching import with_ideal
 from qiskit_tdesign.options import AnalysisOptions, Processor, asks_for_gpu
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.statistics.diagnosis.case import Case
@@ -30,8 +29,10 @@ def analyze(
     num_qubits: int | None = None,
     total_qubits: int | None = None,
     register: str | int | None = None,
-    bit_order: Literal["little", "big"] = "little",
+    bit_order: Literal["little", "big"] | None = None,
     postselect: str | None = None,
+    shots: int | None = None,
+    only: str | None = None,
     alpha: float = 0.01,
     tolerance: float = 0.2,
     classifier: ClassifierLike = "default",
@@ -40,16 +41,19 @@ def analyze(
     """Say whether counts behave as those of Haar-random circuits would.
 
     Args:
-        data: `Counts`, an integer array (circuits, 2^n), a list of count dicts, `BitArray`s, a
-            `PrimitiveResult`, a `Result`, or the path of a file or folder.
-        circuits: The circuits behind the counts, in order and in any form that `verify_design`
-            takes. With them the report says whether the circuits or the device are at fault.
+        data: `Counts`, an integer array (circuits, 2^n), a list of count dicts, a DataFrame,
+            results of Qiskit, Cirq, Braket or pytket, or the path of a file or folder.
+        circuits: The circuits behind the counts, in any form that `verify_design` takes. They are
+            matched by name or number, or else by position. With them the report says whether the
+            circuits or the device are at fault.
         num_qubits: The width, where the data do not state it.
         total_qubits: The qubits of the whole state, if the counts cover only some of those that
             are entangled. Known circuits or a slice of a register imply it.
         register: The classical register to read, where there are several.
-        bit_order: "little" if qubit 0 is the rightmost bit, as in Qiskit, or else "big".
+        bit_order: "little" if qubit 0 is written rightmost, or "big". By default, the format's own.
         postselect: The register of mid-circuit measurements, of which one record is kept.
+        shots: Those behind each circuit's probabilities, where the data do not state them.
+        only: A word that picks among files, keys, sheets, columns or backends. See `load_counts`.
         alpha: How often Haar data may be called `not_haar`.
         tolerance: The relative departure that the budget must resolve for `haar_like`.
         classifier: "default", "paper", the result of `train`, or the path of a saved classifier.
@@ -59,15 +63,17 @@ def analyze(
         TDesignError: If the data or an option cannot be used.
     """
     options, on_gpu = AnalysisOptions(alpha, tolerance, classifier), asks_for_gpu(device)
-    counts = as_counts(
-        data, num_qubits=num_qubits, register=register, bit_order=bit_order, postselect=postselect
+    reading: dict[str, Any] = {"num_qubits": num_qubits, "register": register, "shots": shots}
+    reading |= {"bit_order": bit_order, "postselect": postselect, "only": only}
+    counts = (
+        as_counts(data, **reading)
+        if circuits is None
+        else _with_circuits(data, circuits, reading, on_gpu)
     )
     if total_qubits is not None:
         total_qubits = whole_number(
             "total_qubits", total_qubits, counts.num_qubits, MAX_TOTAL_QUBITS
         )
-    if circuits is not None:
-        counts = _with_circuits(counts, circuits, register, on_gpu)
     return report_on(counts if total_qubits is None else counts.of_total(total_qubits), options)
 
 
@@ -123,28 +129,17 @@ def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
     return paper_features(as_counts(data), orders)
 
 
-def _with_circuits(
-    counts: Counts, circuits: Any, register: str | int | None, on_gpu: bool
-) -> Counts:
+def _with_circuits(data: Any, circuits: Any, reading: dict[str, Any], on_gpu: bool) -> Counts:
     from qiskit_tdesign.circuits.workloads import as_workload  # These load Qiskit.
     from qiskit_tdesign.runners.entanglement import count_entangled
     from qiskit_tdesign.runners.ideal import ideal_probabilities
 
-    workload = as_workload(circuits, register=register)
+    workload = as_workload(circuits, register=reading["register"])
+    counts = as_counts(data, **reading, circuit_qubits=workload.num_qubits)
     counts = counts.of_total(count_entangled(workload))
-    ideal = ideal_probabilities(workload, on_gpu=on_gpu)
-    if ideal is None:
+    if (ideal := ideal_probabilities(workload, on_gpu=on_gpu)) is None:
         return counts
-    dropped = list(counts.provenance.dropped_circuits)
-    if len(ideal) < len(counts) and len(merged := merge_reruns(counts)) == len(ideal):
-        counts, dropped = merged, []
-    if ideal.shape != (len(counts) + len(dropped), 2**counts.num_qubits):
-        raise TDesignError(
-            f"The circuits do not match the counts: {len(ideal):,} circuits that measure "
-            f"{ideal.shape[1].bit_length() - 1} qubits, against {counts.describe_budget()}. Pass "
-            "one circuit for each row of counts, in the same order."
-        )
-    return counts.replace(ideal=np.delete(ideal, dropped, axis=0))
+    return with_ideal(counts, ideal, workload.names, either_end=reading["bit_order"] is None)
 
 
 @cache

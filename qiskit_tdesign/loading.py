@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from qiskit_tdesign.data.counts import Counts
-from qiskit_tdesign.readers.convert import read_data
-from qiskit_tdesign.readers.load import read_paths
+from qiskit_tdesign.readers.load import read_data, read_paths
 from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.runs.layout import saved_counts
 from qiskit_tdesign.storage import PathLike
@@ -16,10 +15,12 @@ def load_counts(
     *,
     num_qubits: int | None = None,
     register: str | int | None = None,
-    bit_order: str = "little",
+    bit_order: str | None = None,
     postselect: str | int | None = None,
+    shots: int | None = None,
+    only: str | None = None,
 ) -> Counts:
-    """Read saved results: IBM Quantum downloads, JSON, printed dicts, CSV, NumPy or our own.
+    """Read saved results: any major SDK's, JSON, printed dicts, tables, NumPy or our own.
 
     Args:
         path: A file, zip, folder or run directory, or several. Folders are read in natural
@@ -28,14 +29,19 @@ def load_counts(
         register: Which bits hold the final measurement, needed where there are several
             registers: a name or number, several joined as "a,b", or some bits as "c[0:5]".
             Other bits are summed over.
-        bit_order: "little" if qubit 0 is the rightmost bit, as in Qiskit, or "big".
+        bit_order: "little" if qubit 0 is written rightmost, or "big" if leftmost. By default
+            it is the format's own, and Qiskit's "little" for plain bit strings.
         postselect: Mid-circuit bits, named like `register`. Each circuit keeps only the shots of
             one record of them, drawn in proportion to its shots.
+        shots: Those behind each circuit's probabilities, where the data do not state them.
+        only: A word that picks among files, keys, sheets, columns or backends, such as
+            "hardware". "not sim" takes those without the word.
 
     Raises:
         TDesignError: If a file is damaged, ambiguous or past a limit. It names file and place.
     """
-    return read_paths(path, Reading(num_qubits, register, bit_order, postselect), saved_counts)
+    reading = Reading(num_qubits, register, bit_order, postselect, shots, only)
+    return read_paths(path, reading, saved_counts)
 
 
 def as_counts(data: Any, **reading: Any) -> Counts:

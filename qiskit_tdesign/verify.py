@@ -46,8 +46,8 @@ def verify_design(
 
     Args:
         backend: Any BackendV2 or V2 sampler. It is never changed.
-        circuits: A sample, a list of circuits (measured or not, transpiled or not), or a
-            parameterised circuit and its values as `(circuit, values)`.
+        circuits: A sample, a list of circuits (measured or not, transpiled or not), their QPY
+            or OpenQASM files, or a parameterised circuit and its values as `(circuit, values)`.
         shots: Shots of each circuit.
         qubits: The physical qubits to use. By default, the patch that fits the circuits and
             has the lowest error rates.

@@ -198,5 +198,5 @@ def _tidied(circuit: QuantumCircuit, kept: list[CircuitInstruction]) -> QuantumC
 def _chosen_bits(circuit: QuantumCircuit, register: str | int) -> list[Clbit]:
     registers = {each.name: each for each in circuit.cregs}
     with located(f"Circuit {circuit.name!r}"):
-        chosen = Reading(register=register).select({k: len(v) for k, v in registers.items()})
-    return [registers[name][bit] for name, bits in chosen.outcome for bit in bits]
+        chosen = Reading(register=register).select(tuple((k, len(v)) for k, v in registers.items()))
+    return [registers[name][bit] for name, bit in chosen.outcome]

@@ -1,8 +1,9 @@
 """One view of everything that is accepted as circuits."""
 
 import hashlib
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,12 +17,14 @@ from qiskit_aer.library import SetStatevector
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import check_table_size
 from qiskit_tdesign.circuits.blocks import Block
+from qiskit_tdesign.circuits.files import load_circuits
 from qiskit_tdesign.circuits.measurements import split_circuit
 from qiskit_tdesign.ensembles.descriptions import Ensemble, MonitoredLRC
 from qiskit_tdesign.ensembles.sample import Sample
 from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.storage import PathLike
 
-Circuits = Sample[Any] | Iterable[QuantumCircuit] | tuple[QuantumCircuit, Any]
+Circuits = Sample[Any] | Iterable[QuantumCircuit | PathLike] | PathLike | tuple[QuantumCircuit, Any]
 
 
 class Workload(ABC):
@@ -29,7 +32,10 @@ class Workload(ABC):
 
     Attributes:
         structures: Blocks that between them show every width and operation that is to come.
+        names: Each circuit's own, if they are a list.
     """
+
+    names: Sequence[str] = ()
 
     def __init__(self, num_circuits: int, structures: list[Block]) -> None:
         self.num_circuits = num_circuits
@@ -68,8 +74,9 @@ class Workload(ABC):
 
 
 class _Listed(Workload):
-    def __init__(self, blocks: list[Block]) -> None:
+    def __init__(self, blocks: list[Block], names: Sequence[str]) -> None:
         super().__init__(len(blocks), blocks)
+        self.names = names
 
     def blocks(self, rows: range) -> list[Block]:
         return self.structures[rows.start : rows.stop]
@@ -124,7 +131,7 @@ class _Sampled(Workload):
 
 
 def as_workload(circuits: Circuits | Workload, *, register: str | int | None = None) -> Workload:
-    """Check a sample, a list of circuits, or a parameterised circuit and its values."""
+    """Check a sample, circuits or their files, or a parameterised circuit and its values."""
     if isinstance(circuits, Workload):
         return circuits
     if isinstance(circuits, Sample):
@@ -133,17 +140,18 @@ def as_workload(circuits: Circuits | Workload, *, register: str | int | None = N
         return _Sampled(circuits)
     if isinstance(circuits, Ensemble):
         raise TDesignError(f"Draw circuits from the ensemble first: {circuits!r}.sample(500).")
-    if isinstance(circuits, str | bytes | Mapping) or not isinstance(
-        circuits, Iterable | QuantumCircuit
-    ):
+    alone = isinstance(circuits, QuantumCircuit | str | os.PathLike)
+    if isinstance(circuits, bytes | Mapping) or not (alone or isinstance(circuits, Iterable)):
         raise TDesignError(_not_circuits(circuits))
-    listed = [circuits] if isinstance(circuits, QuantumCircuit) else list(circuits)
+    listed: list[Any] = [circuits] if alone else list(circuits)  # type: ignore[arg-type]
+    if all(isinstance(each, str | os.PathLike) for each in listed):
+        listed = load_circuits(listed)
     if not listed:
         raise TDesignError("No circuits: the list is empty.")
     if len(listed) == 2 and [isinstance(each, QuantumCircuit) for each in listed] == [True, False]:
         values = _checked_values(*listed)
         return _Ansatz(split_circuit(listed[0], values, register=register))
-    return _Listed(_checked_list(listed, register))
+    return _Listed(_checked_list(listed, register), [each.name for each in listed])
 
 
 def _checked_list(circuits: list[Any], register: str | int | None) -> list[Block]:

@@ -15,6 +15,7 @@ from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.statistics.tests.evidence import Evidence
 from qiskit_tdesign.statistics.tests.lumps import Lumps
 from qiskit_tdesign.storage import Format, PathLike, atomic_write
+from qiskit_tdesign.unpacking import Arrays
 
 DEFAULT_FORMAT = Format("default-classifier", 1)
 
@@ -77,7 +78,6 @@ class DefaultClassifier(Classifier):
 def load_default(name: str = "default") -> DefaultClassifier:
     """Return a classifier that ships with the package: "default" or "up-to-noise"."""
     path = files("qiskit_tdesign_pretrained") / f"{name}.npz"
-    with path.open("rb") as file, np.load(file) as saved:
-        weights = dict(saved)
+    weights = dict(Arrays(path.read_bytes()))
     DEFAULT_FORMAT.check({key: weights.pop(key).item() for key in DEFAULT_FORMAT.header}, path)
     return DefaultClassifier(weights)

@@ -1,7 +1,6 @@
 """Trained classifiers on disk: one .npz of plain arrays, one of which holds a JSON header."""
 
 import json
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
@@ -9,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 
 from qiskit_tdesign.classifiers.members import Accuracy, Member, ZScores
 from qiskit_tdesign.classifiers.models import ALGORITHMS
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.storage import ARCHIVE_FAULTS, Format, PathLike, atomic_write
+from qiskit_tdesign.unpacking import read_arrays
 
 CLASSIFIER_FORMAT = Format("classifier", 1)
 MAX_BYTES = 2**33
@@ -43,16 +42,10 @@ def write_members(path: PathLike, members: Members, description: Mapping[str, An
 def read_members(path: PathLike) -> Iterator[tuple[Members, dict[str, Any]]]:
     """Yield what `write_members` wrote. A fault in using it is reported as damage to the file."""
     try:
-        with Path(path).expanduser().open("rb") as raw:
-            archive = zipfile.ZipFile(raw)
-            if sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
-                raise TDesignError(f"{path} is past the limit of 8 GB. Save one algorithm alone.")
-            if name := archive.testzip():  # NumPy would act on a header before its check.
-                raise ValueError(f"{name} fails its checksum")
-            file = NpzFile(raw, allow_pickle=False)
-            header: Any = json.loads(file["header"].tobytes()) if "header" in file else None
-            CLASSIFIER_FORMAT.check(header, path)
-            yield _members(file, header["members"]), header
+        file = read_arrays(Path(path).expanduser(), MAX_BYTES)
+        header: Any = json.loads(file["header"].tobytes()) if "header" in file else None
+        CLASSIFIER_FORMAT.check(header, path)
+        yield _members(file, header["members"]), header
     except OSError as error:
         raise TDesignError(f"Cannot read {path}: {error.strerror or error}.") from error
     except _FAULTS as error:

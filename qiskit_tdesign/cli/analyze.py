@@ -29,14 +29,23 @@ def analyze(
         typer.Option(metavar="NAME", help="Mid-circuit bits. Keeps one record of each circuit."),
     ] = None,
     bit_order: Annotated[
-        Literal["little", "big"],
-        typer.Option(help="Qubit 0 is rightmost, as in Qiskit (little), or leftmost (big)."),
-    ] = "little",
+        Literal["little", "big"] | None,
+        typer.Option(
+            help="Qubit 0 is rightmost (little) or leftmost (big). Default: the format's."
+        ),
+    ] = None,
+    shots: Annotated[
+        int | None, typer.Option(metavar="N", help="The shots behind saved probabilities.")
+    ] = None,
+    only: Annotated[
+        str | None,
+        typer.Option(metavar="WORD", help='Picks files, keys or columns: "noisy", or "not sim".'),
+    ] = None,
     circuits: Annotated[
         list[Path] | None,
         typer.Option(
             metavar="PATH",
-            help="QPY or OpenQASM of the circuits, in order, to tell who is at fault. Repeatable.",
+            help="QPY or OpenQASM of the circuits, to tell who is at fault. Repeatable.",
         ),
     ] = None,
     device: options.Device = "cpu",
@@ -56,17 +65,18 @@ def analyze(
       qiskit-tdesign analyze runs/ --qubits 5 --require-order 2
     """  # noqa: D301
     from qiskit_tdesign import analysis
-    from qiskit_tdesign.cli.circuit_files import load_circuits
 
     check_outputs(outputs, inputs=paths)
     report = analysis.analyze(
         paths,
-        circuits=load_circuits(circuits) if circuits else None,
+        circuits=circuits or None,
         num_qubits=qubits,
         total_qubits=total_qubits,
         register=register,
         bit_order=bit_order,
         postselect=postselect,
+        shots=shots,
+        only=only,
         alpha=alpha,
         tolerance=tolerance,
         classifier=classifier,

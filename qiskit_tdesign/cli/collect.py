@@ -58,7 +58,6 @@ def collect(
       qiskit-tdesign collect JOB_ID OTHER_JOB_ID --register meas
     """  # noqa: D301
     from qiskit_tdesign import verify as running
-    from qiskit_tdesign.cli.circuit_files import load_circuits
     from qiskit_tdesign.results.report.result import Report
 
     check_outputs(outputs, inputs=[Path(source.removesuffix("run.json")) for source in sources])
@@ -68,7 +67,7 @@ def collect(
         send=not no_send,
         resend_failed=resend_failed,
         max_qpu_seconds=max_qpu_seconds,
-        circuits=load_circuits(circuits) if circuits else None,
+        circuits=circuits or None,
         register=register,
         alpha=alpha,
         tolerance=tolerance,

@@ -154,7 +154,7 @@ def choose_circuits(
     random_angles: bool,
 ) -> Callable[[int], Any]:
     """Return a function from a seed to the circuits that the options describe."""
-    from qiskit_tdesign.cli.circuit_files import load_circuits
+    from qiskit_tdesign.circuits.files import load_circuits
 
     if bool(files) == bool(ensemble):
         raise TDesignError(

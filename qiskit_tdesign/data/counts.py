@@ -138,7 +138,8 @@ class Counts:
         earlier = self.provenance.dropped_circuits
         places = np.delete(np.arange(len(self) + len(earlier)), list(earlier))
         kept = replace(self.provenance, dropped_circuits=sorted([*earlier, *places[thin].tolist()]))
-        return self[~thin].replace(metadata=kept.metadata)
+        rest = self[~thin]
+        return rest.marked(**vars(kept) | {"circuit_names": rest.provenance.circuit_names})
 
     @classmethod
     def concatenate(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -188,7 +189,7 @@ class Counts:
     def __getitem__(self, circuits: int | slice | ArrayLike) -> "Counts":
         rows = np.atleast_1d(np.arange(len(self))[circuits])  # type: ignore[index]
         arrays = {name: array[rows] for name, array in self._arrays().items()}
-        return Counts(**arrays, metadata=self.provenance.sliced().metadata)
+        return Counts(**arrays, metadata=self.provenance.sliced(rows.tolist()).metadata)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         # Widened, because arithmetic on small unsigned types wraps around in silence.

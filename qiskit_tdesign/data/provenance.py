@@ -34,7 +34,7 @@ class Provenance:
         run_dir: The folder that keeps the run.
         total_entangled_qubits: The qubits of the whole state, if the counts cover only some.
         noiseless: Whether the counts are known to be free of noise.
-        namesakes: For each circuit, the first of the same name, if any share one.
+        circuit_names: What the source calls each circuit, if it tells them apart.
         merged_reruns: How many rows were reruns, and have been added to their circuit's first.
         next_best_chains: By qubit of a chain that we chose, the best without it; [] if none.
     """
@@ -51,7 +51,7 @@ class Provenance:
     run_dir: str = ""
     total_entangled_qubits: int = 0
     noiseless: bool = False
-    namesakes: Sequence[int] = ()
+    circuit_names: Sequence[str] = ()
     merged_reruns: int = 0
     next_best_chains: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
@@ -79,9 +79,11 @@ class Provenance:
         total = plain.get("total_entangled_qubits", 0)
         whole_number("total_entangled_qubits", total, 0, MAX_TOTAL_QUBITS)
         whole_number("merged_reruns", plain.get("merged_reruns", 0), 0)
-        for name, kind in {"namesakes": list, "next_best_chains": dict}.items():
+        for name, kind in {"circuit_names": list, "next_best_chains": dict}.items():
             if not isinstance(plain.get(name, kind()), kind):
                 raise TDesignError(f'The metadata\'s "{name}" is not ours. Remove or rename it.')
+        if len(names := plain.pop("circuit_names", [])) == num_circuits > 0:
+            plain["circuit_names"] = list(map(str, names))
         known = {
             each.name: plain.pop(each.name) for each in fields(cls)[1:] if plain.get(each.name)
         }
@@ -109,16 +111,18 @@ class Provenance:
             partial=any(part.partial for part in parts),
             post_selected=any(part.post_selected for part in parts),
             dropped_circuits=dropped,
+            circuit_names=[name for part in parts for name in part.circuit_names],
             total_entangled_qubits=max(part.total_entangled_qubits for part in parts),
             **gathered,
             **shared_metadata([{name: vars(part)[name] for name in _AGREED} for part in parts]),
         )
 
-    def sliced(self) -> "Provenance":
+    def sliced(self, rows: Sequence[int]) -> "Provenance":
         """Return the provenance of some of the circuits, whose positions no longer hold."""
         leaning = [f"Post-selection left circuits out, {LEANING}"] * bool(self.dropped_circuits)
-        by_position = ("dropped_circuits", "missing_circuits", "surviving_shots", "namesakes")
+        by_position = ("dropped_circuits", "missing_circuits", "surviving_shots")
         cleared: dict[str, Any] = dict.fromkeys(by_position, ())
+        cleared["circuit_names"] = [self.circuit_names[at] for at in rows if self.circuit_names]
         return replace(self, notes=[*self.notes, *leaning], merged_reruns=0, **cleared)
 
 

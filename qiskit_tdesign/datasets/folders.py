@@ -4,14 +4,12 @@ A part is written whole or not at all, under a name that says whose it is and wh
 holds. Its content follows from that name, so processes that share a folder need no lock.
 """
 
-import io
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from zipfile import ZipFile
 
 import numpy as np
 
@@ -20,6 +18,7 @@ from qiskit_tdesign.checks import whole_number
 from qiskit_tdesign.datasets.recipe import Recipe
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.storage import ARCHIVE_FAULTS, Format, atomic_write, write_text
+from qiskit_tdesign.unpacking import read_arrays
 
 DATASET_FORMAT = Format("dataset", 1)
 MANIFEST = "dataset.json"
@@ -102,9 +101,7 @@ class Folder:
         """Return these vectors, which start where a part does."""
         file = self._find(vectors)
         try:
-            with ZipFile(file) as archive:  # The member whole, so that its CRC is checked first.
-                member = io.BytesIO(archive.read("features.npy"))
-            features = np.lib.format.read_array(member, allow_pickle=False)
+            features = read_arrays(file)["features"]
             if features[: len(vectors)].shape != (len(vectors), *self.recipe.vector_shape):
                 raise ValueError(f"it has the shape {features.shape}")
         except (*ARCHIVE_FAULTS, LookupError) as error:

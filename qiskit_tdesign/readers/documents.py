@@ -1,104 +1,89 @@
-"""JSON, JSON Lines and printed Python values."""
+"""Text that holds one value, or one value a line."""
 
-import json
 import re
-from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.assemble import Part
-from qiskit_tdesign.readers.decoding import MAX_LITERAL_BYTES, parse_printed
-from qiskit_tdesign.readers.records import Finder, refuse_two_versions
+from qiskit_tdesign.readers.labels import Labelled, in_labels
+from qiskit_tdesign.readers.parts import Part, Place
+from qiskit_tdesign.readers.printed import MAY_HOLD_COUNTS, RepeatedKeyError, parse
 
 # What print() may have put before a value, such as "circuit 3:" or "counts =".
 _LABEL = re.compile(
     r"""
-    [ \t]* (?= \[ [\[\s'"{] )                 # None, before a list.
-    | [^{\n]{0,200}? (?= \[ [\s\[]{0,200} \{ | (?:Counter\()? \{ | " [{\[] )
+    [ \t]* (?= \[ [\[\s'"{(] )                # None, before a list.
+    | [^{\n]{0,200}? (?= \[ [\s\[]{0,200} (?:Counter\()? \{ | (?:Counter\()? \{ | " [{\[] )
     | [ \t]* (?= \[ \d )                       # None, unless that was "[3] {".
     """,
     re.VERBOSE,
 )
-# Larger files come from programs, which do not repeat keys.
-_EDITABLE_BYTES = 2**20
 _CONTENT_LINE = re.compile(r"^[ \t]*[^#\s]", re.M)
 _POSITION = re.compile(r" at line (\d+) column (\d+)$")
 
 
-def read_document(text: str, place: str, finder: Finder) -> list[Part]:
-    """Return the circuits in one value, or in one value a line."""
-    start = _first_value(text)
-    if start is None:
+def read_document(text: str, at: Place, *, is_json: bool) -> list[Part]:
+    """Return the circuits in a text. Unless it `is_json`, it may be a log with other lines."""
+    starts = (_LABEL.match(text, line.start()) for line in _CONTENT_LINE.finditer(text))
+    if not (first := next(filter(None, starts), None)):
         return []
-    end = text.find("\n", start)
-    if end >= 0 and _CONTENT_LINE.search(text, end + 1) and _is_whole(text[start:end]):
-        return _read_lines(text, place, finder)
-    value = _parse(text[start:], place, text.count("\n", 0, start))
-    if len(text) <= _EDITABLE_BYTES:
-        _refuse_repeated_keys(text[start:], place)
-    return finder.find(value, place)
+    start, end = first.end(), text.find("\n", first.end())
+    more = end >= 0 and _CONTENT_LINE.search(text, end + 1)
+    if not (more and _is_whole(text[start:end])):
+        try:
+            return at.find(_parsed(text[start:], at.text, text.count("\n", 0, start)), bare=True)
+        except _SyntaxError:
+            if is_json:
+                raise
+    return _read_lines(text, at, is_json)
 
 
-def _refuse_repeated_keys(text: str, place: str) -> None:
-    """Refuse what pasting can leave in JSON, since parsers keep only the last of two keys."""
-
-    def check(pairs: list[tuple[str, Any]]) -> None:
-        if len(dict(pairs)) < len(pairs):
-            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise TDesignError(
-                f"{place}: The key {key[:80]!r} stands twice in one dict. Rename one."
-            )
-
-    with suppress(ValueError):  # It parsed as printed Python.
-        json.loads(text if '"' in text else text.replace("'", '"'), object_pairs_hook=check)
-
-
-def _first_value(text: str) -> int | None:
-    for line in _CONTENT_LINE.finditer(text):
-        if label := _LABEL.match(text, line.start()):
-            return label.end()
-    return None
+class _SyntaxError(TDesignError):
+    """Text that is no value."""
 
 
 def _is_whole(line: str) -> bool:
     try:
-        parse_printed(line.rstrip(", \r"))
+        parse(line.rstrip(", \r"))
     except ValueError:
         return False
     return True
 
 
-def _read_lines(text: str, place: str, finder: Finder) -> list[Part]:
-    parts: list[Part] = []
-    labels: dict[str, None] = {}
+def _read_lines(text: str, at: Place, is_json: bool) -> list[Part]:
+    found: Labelled = []
     for skipped, line in enumerate(text.split("\n")):
         label = _LABEL.match(line)
-        if not _CONTENT_LINE.match(line) or not (label or "}" in line):
+        if not _CONTENT_LINE.match(line):
             continue
-        value = _parse(line[label.end() if label else 0 :].rstrip(", \r"), place, skipped)
-        here = f"{place}, line {skipped + 1}"
-        found = finder.find(value, here)
-        if not found and not value:
-            raise TDesignError(f"{here}: This circuit has no counts.")
-        if found and label:
-            labels[label[0].strip()] = None
-        parts += found
-    refuse_two_versions(labels, place)
-    return parts
+        try:
+            value = _parsed(line[label.end() if label else 0 :].rstrip(", \r"), at.text, skipped)
+        except _SyntaxError:
+            if (is_json and label) or (
+                ("{" in line or "}" in line) and MAY_HOLD_COUNTS.search(line)
+            ):
+                raise
+            continue
+        if label and not value:
+            raise TDesignError(f"{at.text}, line {skipped + 1}: This circuit has no counts.")
+        if label:
+            found.append(
+                (label[0].strip(" \t:="), at.find(value, f", line {skipped + 1}", bare=True))
+            )
+    return in_labels(found, at.text, at.search)
 
 
-def _parse(text: str, place: str, skipped_lines: int) -> Any:
+def _parsed(text: str, place: str, skipped_lines: int) -> Any:
     try:
-        return parse_printed(text)
+        return parse(text)
+    except RepeatedKeyError as error:
+        raise TDesignError(f"{place}: {error}") from None
     except ValueError as error:
         fault = str(error)
     if position := _POSITION.search(fault):
         place += f", line {int(position[1]) + skipped_lines}, column {position[2]}"
         fault = fault[: position.start()]
     if fault.startswith("EOF"):
-        raise TDesignError(f"{place}: The data are cut short. Save or download the file again.")
+        raise _SyntaxError(f"{place}: The data are cut short. Save or download the file again.")
     if fault.startswith("recursion"):
-        raise TDesignError(f"{place}: The data are nested past the limit.")
-    advice = " Save it as JSON." if len(text) > MAX_LITERAL_BYTES else ""
-    raise TDesignError(f"{place}: This is neither JSON nor a printed dict ({fault}).{advice}")
+        raise _SyntaxError(f"{place}: The data are nested past the limit.")
+    raise _SyntaxError(f"{place}: This is neither JSON nor a printed dict ({fault}).")

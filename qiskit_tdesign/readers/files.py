@@ -3,158 +3,107 @@
 import gzip
 import io
 import re
-import zipfile
-from collections.abc import Iterator
-from itertools import takewhile
-from pathlib import PurePath
 
 from qiskit_tdesign.errors import TDesignError, located
-from qiskit_tdesign.readers.assemble import Part, Ready, array_part
-from qiskit_tdesign.readers.cells import ENCODING, ENCODING_ERRORS
-from qiskit_tdesign.readers.decoding import MAX_FILE_BYTES, Allowance, read_npy
 from qiskit_tdesign.readers.documents import read_document
-from qiskit_tdesign.readers.headers import find_columns
-from qiskit_tdesign.readers.records import Finder, refuse_two_versions
-from qiskit_tdesign.readers.tables import read_table
-from qiskit_tdesign.storage import ARCHIVE_FAULTS
+from qiskit_tdesign.readers.labels import Labelled, in_labels, natural_order
+from qiskit_tdesign.readers.parts import Part, Place, Ready, Unread
+from qiskit_tdesign.readers.tables.sources import ENCODING, read_csv, read_workbook, unknown_columns
+from qiskit_tdesign.unpacking import (
+    MAX_FILE_BYTES,
+    Archive,
+    Arrays,
+    check_file_size,
+    read_npy,
+    refusing_damage,
+)
 
 MAX_FILES = 200_000
 MAX_ARCHIVE_DEPTH = 2
 
-_DATA_SUFFIXES = {".csv", ".dat", ".gz", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".tsv"}
-_DATA_SUFFIXES |= {".txt", ".zip", ""}
-_PROSE = re.compile(r"readme|licen[cs]e|copying|notice|change(log|s)|citation|authors", re.I)
-# In a table, a count dict stands in quotes.
-_STARTS_DICT = re.compile(r'(?!#)[^"{]*\{')
+_DATA = re.compile(
+    r"(\.(csv|dat|gz|jsonl?|log|ndjson|np[yz]|out|tsv|txt|xls[mx]?|zip)|(^|/)[^./]*)$"
+)
+_UNTOLD = re.compile(
+    r"(^|/)(\.|__|~\$|(readme|licen[cs]e|copying|notice|change(log|s)|citation|authors)[^/]*$)"
+)
+_STARTS_VALUE = re.compile(rb"""(\xef\xbb\xbf)?\s*"?[{\[]""")
 _UNREADABLE = {
     b"\x80": "a pickle, which could run code and is never loaded. Save the counts as JSON",
     b"QISKIT": "a QPY file, which holds circuits and no counts. Run it with the verify command",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV",
-    b"\xff\xfe": "UTF-16 text. Save it as UTF-8",
-    b"\xfe\xff": "UTF-16 text. Save it as UTF-8",
+    b"\xff": "UTF-16 text. Save it as UTF-8",
+    b"\xfe": "UTF-16 text. Save it as UTF-8",
 }
 
-# A file's name, and what it holds.
-Source = tuple[str, list[Part]]
+
+def worth_opening(names: list[str], at: Place) -> list[str]:
+    """Return the files of a folder or archive that may hold counts, in order, and note the rest."""
+    if len(names) > MAX_FILES:
+        raise TDesignError(f"{at.text} holds more than the limit of {MAX_FILES:,} files.")
+    told = sorted((name for name in names if not _UNTOLD.search(name.lower())), key=natural_order)
+    at.search.passed_over += [name for name in told if not _DATA.search(name.lower())]
+    return [name for name in told if _DATA.search(name.lower())]
 
 
-def natural_order(name: object) -> list[tuple[str, int]]:
-    """Return a sort key that puts run2 before run10."""
-    pieces = re.findall(r"(\D*)(\d{0,100})", str(name).lower())
-    return [(text, int(digits or -1)) for text, digits in pieces]
-
-
-def may_hold_counts(name: PurePath) -> bool:
-    """Whether a file in a folder or archive is worth opening, going by its path within it."""
-    hidden = any(part.startswith((".", "__", "~$")) for part in name.parts)
-    return not hidden and name.suffix.lower() in _DATA_SUFFIXES and not _PROSE.match(name.name)
-
-
-def check_file_size(size: int, place: str) -> None:
-    """Refuse a file too large to parse."""
-    if size > MAX_FILE_BYTES:
-        raise TDesignError(
-            f"{place} is past the limit of {MAX_FILE_BYTES >> 30} GiB for one file. Split it."
-        )
-
-
-def read_file(data: bytes, place: str, finder: Finder, depth: int = 0) -> Iterator[Source]:
-    """Yield what a file holds or, for an archive, what each file in it holds."""
+def read_file(data: bytes, name: str, at: Place) -> Labelled:
+    """Return what a file holds or, for an archive, what each file in it holds, by name."""
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")):
-        yield place, _read_plain(data, place, finder)
-        return
-    if depth == MAX_ARCHIVE_DEPTH:
-        raise TDesignError(f"{place}: Archives are nested past the limit of {depth}. Unpack it.")
-    members = _unzip(data, place, finder.allowance) if data[0] == ord("P") else None
-    if members is None:
-        yield from read_file(_gunzip(data, place, finder.allowance), place, finder, depth + 1)
-    elif place.lower().endswith(".npz"):
-        yield place, _read_npz(dict(members), place, finder.allowance)
-    else:
-        names = []
-        for name, member in members:
-            for source in read_file(member, f"{place}/{name}", finder, depth + 1):
-                names += [name] if source[1] else []
-                yield source
-        refuse_two_versions(names, place)
+        return [(name, _read_plain(data, name.lower(), at._replace(depth=0) if at.depth else at))]
+    if name.lower().endswith(".npz"):
+        return [(name, _read_npz(data, at))]
+    if data.startswith(b"PK"):
+        with located(at.text):
+            archive = Archive(data, at.search.allowance)
+        if "[Content_Types].xml" in archive.sizes:
+            return [(name, read_workbook(data, archive, at))]
+    if at.depth == MAX_ARCHIVE_DEPTH:
+        raise TDesignError(f"{at.text}: Archives are nested past the limit of {at.depth}.")
+    inside = at._replace(depth=at.depth + 1)
+    if not data.startswith(b"PK"):
+        with located(at.text), refusing_damage("archive"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
+            at.search.allowance.spend(len(data))
+        check_file_size(len(data), at.text)
+        return read_file(data, name.removesuffix(".gz"), inside)
+    found = []
+    for member in worth_opening(list(archive.sizes), at):
+        here = inside._replace(text=f"{at.text}/{member}")
+        check_file_size(archive.sizes[member], here.text)
+        with located(at.text):
+            data = archive.read(member)
+        found += read_file(data, f"{name}/{member}", here)
+    return found
 
 
-def _read_plain(data: bytes, place: str, finder: Finder) -> list[Part]:
+def _read_plain(data: bytes, name: str, at: Place) -> list[Part]:
     if not data or data.isspace():
-        raise TDesignError(f"{place} is empty.")
-    for magic, what in _UNREADABLE.items():
-        if data.startswith(magic):
-            raise TDesignError(f"{place} is {what}.")
+        error = TDesignError(f"{at.text} is empty.")
+        if name.endswith((".log", ".out")):
+            return Unread.of(error)
+        raise error
+    if what := _UNREADABLE.get(data[:1]) or _UNREADABLE.get(data[:6]):
+        raise TDesignError(f"{at.text} is {what}.")
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return read_workbook(data, None, at)
     if data.startswith(b"\x93NUMPY"):
-        with located(place):
-            array = read_npy(io.BytesIO(data), finder.allowance)
-        return finder.find(array, place)
-    if not re.match(rb"""(\xef\xbb\xbf)?\s*"?[{\[]""", data):
-        lines = io.TextIOWrapper(io.BytesIO(data), ENCODING, ENCODING_ERRORS)
-        if columns := find_columns(takewhile(lambda line: not _STARTS_DICT.match(line), lines)):
-            return read_table(data, columns, place, finder)
-    if place.lower().endswith((".csv", ".tsv")):
-        raise TDesignError(
-            f"{place}: Cannot tell what the columns are. Head them circuit, bitstring and count; "
-            "or circuit and bitstring, for one shot a row; or with a bit string each, for one "
-            "circuit a row."
-        )
-    return read_document(data.decode(ENCODING, "replace"), place, finder)
+        with located(at.text):
+            array = read_npy(io.BytesIO(data), at.search.allowance.spend)
+        return at.find(array, bare=True)
+    if not _STARTS_VALUE.match(data) and (parts := read_csv(data, at)) is not None:
+        return parts
+    if name.endswith((".csv", ".tsv")):
+        return unknown_columns(at)
+    return read_document(data.decode(ENCODING, "replace"), at, is_json="json" in name[-6:])
 
 
-def _unzip(data: bytes, place: str, allowance: Allowance) -> Iterator[tuple[str, bytes]]:
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        if "[Content_Types].xml" in archive.namelist():
-            raise TDesignError(f"{place} is an Excel workbook or the like. Save it as CSV.")
-        members = [
-            member
-            for member in sorted(archive.infolist(), key=lambda each: natural_order(each.filename))
-            if not member.is_dir() and may_hold_counts(PurePath(member.filename))
-        ]
-        if len(members) > MAX_FILES:
-            raise TDesignError(f"{place} holds more than the limit of {MAX_FILES:,} files.")
-        with located(place):
-            allowance.spend(sum(member.file_size for member in members))
-        for member in members:
-            check_file_size(member.file_size, f"{place}/{member.filename}")
-        for member in members:
-            with archive.open(member) as file:
-                # By size, so that a member which lies about it is not inflated any further.
-                yield member.filename, file.read(member.file_size + 1)
-    except ARCHIVE_FAULTS as error:
-        raise _damaged(place, error) from None
-
-
-def _gunzip(data: bytes, place: str, allowance: Allowance) -> bytes:
-    try:
-        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
-    except ARCHIVE_FAULTS as error:
-        raise _damaged(place, error) from None
-    check_file_size(len(unpacked), place)
-    with located(place):
-        allowance.spend(len(unpacked))
-    return unpacked
-
-
-def _damaged(place: str, error: Exception) -> TDesignError:
-    return TDesignError(f"{place}: The archive is cut short or damaged ({error}). Fetch it again.")
-
-
-def _read_npz(members: dict[str, bytes], place: str, allowance: Allowance) -> list[Part]:
-    files = {name.removesuffix(".npy"): data for name, data in members.items()}
-
-    def array(name: str) -> Part:
-        with located(f"{place}[{name!r}]"):
-            values = read_npy(io.BytesIO(files[name]), allowance)
-        return array_part(values, f"{place}[{name!r}]")
-
-    if "counts" not in files:
-        refuse_two_versions(files, place)
-        return [array(name) for name in files]
-    part = array("counts")
-    ideal = files.get("ideal") or files.get("ideal_probabilities")
-    if ideal is None or not isinstance(part, Ready):
-        return [part]
-    with located(place):
-        return [Ready(part.counts.replace(ideal=read_npy(io.BytesIO(ideal), allowance)), place)]
+def _read_npz(data: bytes, at: Place) -> list[Part]:
+    with located(at.text):
+        arrays = Arrays(data, at.search.allowance)
+        loaded = {name: arrays[name] for name in (["counts"] if "counts" in arrays else arrays)}
+        ideal = [arrays[name] for name in arrays if name in ("ideal", "ideal_probabilities")]
+    found = [(name, at.find(array, f"[{name!r}]", bare=True)) for name, array in loaded.items()]
+    parts = in_labels(found, at.text, at.search)
+    if ideal and "counts" in loaded and isinstance(part := parts[0], Ready):
+        with located(at.text):
+            part.counts = part.counts.replace(ideal=ideal[0])
+    return parts

@@ -1,17 +1,17 @@
-"""Whether the bits that a slice leaves out belong to the same state as those that it keeps."""
+"""Whether the bits that a reading leaves out belong to the same state as those that it keeps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.arrays import Bools, Floats, Ints
 from qiskit_tdesign.data.agreement import add_up
 
 # Enough to tell, and more would only take time.
 SHOTS_LOOKED_AT = 2**14
-_CIRCUITS_LOOKED_AT = 256
+CIRCUITS_LOOKED_AT = 256
 _ERRORS = 3
 
 
@@ -23,34 +23,28 @@ class Sliced(NamedTuple):
     counts: Ints
 
 
-def count_entangled_bits(circuits: Iterable[Sliced], num_qubits: int) -> int:
-    """Return how many of the bits left out are entangled with the rest, as far as can be told.
+def entangled_bits(circuits: Iterable[Sliced], num_qubits: int, beside: Bools) -> Bools:
+    """Return which of the bits left out are entangled with the rest, as far as can be told.
 
     In a random state, a bit's mean varies with the outcome kept just as much as that outcome's own
     frequencies vary. So a bit counts unless it clearly varies far less, is idle, or is a mere copy.
+    One that is not `beside` the outcome in its register must clearly vary, too.
     """
-    sums = [_sums(each, num_qubits) for each in _first_few(circuits)]
+    first = islice(circuits, CIRCUITS_LOOKED_AT)
+    sums = [_sums(each, num_qubits) for each in first if each.counts.sum() > 1]
     if not sums:
-        return 0
+        return np.zeros_like(beside)
     pairs, kept, varying, most, variance, fixed = np.sum(sums, axis=0)
     error = _ERRORS * np.sqrt(variance)
     # A bit with a third of its contrast left varies by a tenth as much, and still counts.
     independent = (kept > 2 * error) & (varying < kept / 10 + error)
     # A random state's bit is fixed by the outcome to a third at most, and is seldom near ±1.
     copied, idle = varying > most * 2 / 3 + error, fixed > pairs / 2
-    return int(np.sum(~(independent | copied | idle)))
-
-
-def _first_few(circuits: Iterable[Sliced]) -> Iterator[Sliced]:
-    widths = set()
-    for each in islice(circuits, _CIRCUITS_LOOKED_AT):
-        widths.add(each.left_out.shape[1])
-        if len(widths) == 1 and each.counts.sum() > 1:
-            yield each
+    return np.asarray(~(independent | copied | idle) & (beside | (varying > 2 * error)))
 
 
 def _sums(circuit: Sliced, num_qubits: int) -> Floats:
-    """Return sums over pairs of shots, for each bit, as `count_entangled_bits` unpacks them."""
+    """Return sums over pairs of shots, for each bit, as `entangled_bits` unpacks them."""
     counts, shots = circuit.counts.astype(float), float(circuit.counts.sum())
     signs = 1.0 - 2 * circuit.left_out
     mean = counts @ signs / shots

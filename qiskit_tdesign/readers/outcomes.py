@@ -1,29 +1,33 @@
-"""Outcomes as people spell them: bit strings, with or without spaces, hex and plain numbers."""
+"""Outcomes as people spell them: bit strings, tuples or lists of bits, hex and plain numbers."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.registers import ASK_WIDTH, Reading, Selection, Span
-
-# The names and sizes of registers, the one that holds bit 0 first.
-Registers = tuple[tuple[str, int], ...]
+from qiskit_tdesign.readers.bits import PackedBits
+from qiskit_tdesign.readers.registers import ASK_WIDTH, Reading, Registers
 
 MAX_BITS = 4096
+# Opens the spelling of a tuple or list, whose first entry is bit 0.
+LISTED = "("
 
 # Files and circuits share their keys, and looking one up is far faster than reading it.
 _REMEMBERED_KEYS = 2**15
-
 # Quotes, Excel's ="0011" and kets, which all keep leading zeros safe.
 _WRAPPING = " \t\u00a0'\"‘’“”=|>⟩"
-_BITS = re.compile(r"[01]+(?: [01]+)*")
+_SEQUENCE = re.compile(r"[(\[]+(?:[01](?![0-9])[\s,()\[\]]*)+")
+_NUMPY_SCALAR = re.compile(r"np\.\w+\((\d)\)")
+_BITS = re.compile(r"\(?[01]+(?: [01]+)*")
 _PREFIXED = re.compile(r"0x[0-9a-f]+|0b[01]+")
 _DECIMAL = re.compile(r"0|[1-9][0-9]{0,17}")
 _SCIENTIFIC = re.compile(r"[0-9][.,]?[0-9]*e\+?[0-9]+")
-_OUTCOME = re.compile(r"[0-9][0-9 _]*|0x[0-9a-f]+|0b[01]+")
+_OUTCOME = re.compile(r"\([01 ]+|[0-9][0-9 _]*|0x[0-9a-f]+|0b[01]+")
 
 
 class OutcomeError(TDesignError):
@@ -34,6 +38,30 @@ class OutcomeError(TDesignError):
         self.position = position
 
 
+class Style(NamedTuple):
+    """How a source writes its outcomes.
+
+    Attributes:
+        name: The format, as a report names it.
+        order: "little" or "big", if the format fixes which end holds bit 0.
+        registers: If the source states them.
+        width: That of outcomes written as numbers, if the source states it.
+    """
+
+    name: str
+    order: str | None = None
+    registers: Registers | None = None
+    width: int | None = None
+
+
+class Decoded(NamedTuple):
+    """The keys at some positions, which are all of one shape, as a row of bits each."""
+
+    positions: Sequence[int] | slice
+    registers: Mapping[str, PackedBits]
+    order: str | None
+
+
 def looks_like_outcome(key: Any) -> bool:
     """Whether `key` could name an outcome, in any spelling."""
     return bool(_OUTCOME.fullmatch(spell(key)))
@@ -42,9 +70,15 @@ def looks_like_outcome(key: Any) -> bool:
 @lru_cache(maxsize=_REMEMBERED_KEYS, typed=True)
 def spell(key: object) -> str:
     """Return a key without its wrapping. An int becomes hex, which cannot pass for bits."""
-    if isinstance(key, str):
-        return " ".join(key.strip(_WRAPPING).removesuffix(".0").lower().replace("_", "").split())
-    return hex(int(key)) if isinstance(key, Integral) else repr(key)
+    if isinstance(key, Integral):
+        return hex(int(key))
+    text = _NUMPY_SCALAR.sub(r"\1", str(key)).strip(_WRAPPING)
+    if _SEQUENCE.fullmatch(text):  # Each inner list is a register.
+        return LISTED + " ".join(re.sub(r"[\s,]", "", text).translate(_BRACKETS).split())
+    return " ".join(text.removesuffix(".0").lower().replace("_", "").split())
+
+
+_BRACKETS = str.maketrans("()[]", "    ")
 
 
 def are_decimal(spellings: Sequence[str]) -> bool:
@@ -52,72 +86,50 @@ def are_decimal(spellings: Sequence[str]) -> bool:
     return all(map(_DECIMAL.fullmatch, spellings)) and any(key.strip("01") for key in spellings)
 
 
-def decode(
-    spellings: Sequence[str], registers: Registers | None, reading: Reading, *, decimal: bool
-) -> tuple[int, Sequence[int], Sequence[int], Sequence[str]]:
-    """Return the width, and each key's outcome, mid-circuit record (or 0) and bits left out."""
-    decimal = decimal and all(map(_DECIMAL.fullmatch, spellings))
-    read = _key_reader(registers, reading, decimal, not decimal and _lost_leading_zeros(spellings))
-    decoded: list[tuple[int, int, int, str]] = []
-    try:
-        decoded.extend(map(read, spellings))
-    except TDesignError as error:
-        raise OutcomeError(len(decoded), str(error)) from None
-    widths, outcomes, records, left_out = zip(*decoded, strict=True)
-    if len(set(widths)) > 1:
-        odd = next(position for position, width in enumerate(widths) if width != widths[0])
-        raise OutcomeError(
-            odd,
-            f"Mixed widths: {spellings[odd]!r} has {widths[odd]} bits, and the outcomes before it "
-            f"have {widths[0]}. Analyse one width at a time.",
-        )
-    return widths[0], outcomes, records, left_out
-
-
-@lru_cache(maxsize=8)
-def _key_reader(
-    registers: Registers | None, reading: Reading, decimal: bool, stripped: bool
-) -> Callable[[str], tuple[int, int, int, str]]:
-    width = sum(size for _, size in registers) if registers else reading.num_qubits
-
-    @cache
-    def select(*sizes: tuple[str, int]) -> Selection:
-        return reading.select(dict(sizes))
-
-    @lru_cache(maxsize=_REMEMBERED_KEYS)
-    def read(key: str) -> tuple[int, int, int, str]:
-        if decimal or _PREFIXED.fullmatch(key):
-            groups = [_number_as_bits(key, width)]
-        else:
-            groups = _bit_groups(key, width, stripped=stripped)
-        named = _name_groups(groups, registers, reading)
-        chosen = select(*zip(named, map(len, named.values()), strict=True))
-        outcome, record = _value(named, chosen.outcome), _value(named, chosen.record)
-        left_out = "".join(named[name][-1 - bits.start] for name, bits in chosen.left_out)
-        return chosen.num_qubits, outcome, record, left_out
-
-    return read
-
-
-def _lost_leading_zeros(spellings: Sequence[str]) -> bool:
-    return len(set(map(len, spellings))) > 1 and not any(
-        " " in key or (key.startswith("0") and key != "0") for key in spellings
+def decode(keys: Sequence[str], style: Style, reading: Reading, decimal: bool) -> Iterator[Decoded]:
+    """Yield the bits of spelled keys. `decimal` says to read plain digits in base ten."""
+    width = sum(size for _, size in style.registers or ()) or reading.num_qubits or style.width
+    width = width or reading.width
+    decimal = decimal and all(map(_DECIMAL.fullmatch, keys))
+    stripped = len(set(map(len, keys))) > 1 and not any(
+        " " in key or (key.startswith(("0", LISTED)) and key != "0") for key in keys
     )
+    written: list[str] = []
+    try:
+        written.extend(_written_out(key, width, decimal, stripped) for key in keys)
+    except TDesignError as error:
+        raise OutcomeError(len(written), str(error)) from None
+    shapes = defaultdict(list)
+    for position, shape in enumerate("\n".join(written).replace("1", "0").split("\n")):
+        shapes[shape].append(position)
+    for shape, positions in shapes.items():
+        order = "big" if shape.startswith(LISTED) else style.order
+        sizes = list(map(len, shape.removeprefix(LISTED).split()))
+        if style.registers and sum(sizes) != width:
+            message = f"{written[positions[0]][:40]!r} has {sum(sizes)} bits, not {width}"
+            raise OutcomeError(positions[0], f"Mixed widths: {message}.")
+        text = "".join(map(written.__getitem__, positions)).encode().translate(None, b"( ")
+        bits = np.frombuffer(text, np.uint8).reshape(len(positions), -1) & 1
+        from_left = (reading.bit_order or order) == "big" and not style.registers
+        numbered = enumerate(sizes if from_left else sizes[::-1])
+        registers, start = {}, 0
+        for name, size in style.registers or [(str(at), size) for at, size in numbered]:
+            at = start if from_left else sum(sizes) - start - size
+            registers[name], start = PackedBits.of(bits[:, at : at + size]), start + size
+        yield Decoded(positions if len(shapes) > 1 else slice(None), registers, order)
 
 
-def _number_as_bits(key: str, width: int | None) -> str:
-    if width is None:
-        raise TDesignError(
-            f"Outcomes written as numbers, such as {key[:20]}, do not say how many qubits were "
-            f"measured. Give {ASK_WIDTH}."
-        )
-    number = int(key, 0)
-    if number >> width:
-        raise TDesignError(f"The outcome {key[:40]} does not fit in {width} bits.")
-    return f"{number:0{width}b}"
-
-
-def _bit_groups(key: str, width: int | None, *, stripped: bool) -> list[str]:
+@lru_cache(maxsize=_REMEMBERED_KEYS)
+def _written_out(key: str, width: int | None, decimal: bool, stripped: bool) -> str:
+    if decimal or _PREFIXED.fullmatch(key):
+        if width is None:
+            raise TDesignError(
+                f"Outcomes written as numbers, such as {key[:20]}, do not say how many qubits were "
+                f"measured. Give {ASK_WIDTH}."
+            )
+        if int(key, 0) >> width:
+            raise TDesignError(f"The outcome {key[:40]} does not fit in {width} bits.")
+        return f"{int(key, 0):0{width}b}"
     if _SCIENTIFIC.fullmatch(key):
         raise TDesignError(
             f"A spreadsheet has rounded a bit string to {key.upper()!r}, which cannot be undone. "
@@ -130,30 +142,4 @@ def _bit_groups(key: str, width: int | None, *, stripped: bool) -> list[str]:
             f"The bit strings, such as {key!r}, differ in length and none starts with 0, as when "
             f"a spreadsheet drops leading zeros. Give {ASK_WIDTH} to put them back."
         )
-    return [key.zfill(width or 0)] if stripped else key.split(" ")
-
-
-def _name_groups(
-    groups: list[str], registers: Registers | None, reading: Reading
-) -> dict[str, str]:
-    if not registers:
-        in_order = groups if reading.bit_order == "big" else groups[::-1]
-        return {str(number): bits for number, bits in enumerate(in_order)}
-    bits, named = "".join(groups), {}
-    end = len(bits)
-    for name, size in registers:
-        named[name], end = bits[end - size : end], end - size
-    if end:
-        raise TDesignError(
-            f"Mixed widths: {bits[:40]!r} has {len(bits)} bits, not {len(bits) - end}."
-        )
-    return named
-
-
-def _value(named: dict[str, str], spans: list[Span]) -> int:
-    value = 0
-    for name, bits in reversed(spans):
-        stop = bits.stop if bits.stop >= 0 else None
-        lowest_first = named[name][::-1][bits.start : stop : bits.step]
-        value = value << len(bits) | int(lowest_first[::-1], 2)
-    return value
+    return key.zfill(width or 0) if stripped else key

@@ -1,97 +1,103 @@
 """Which of a source's classical bits are the measured qubits."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
-from qiskit_tdesign.arrays import Ints
-from qiskit_tdesign.checks import MAX_QUBITS, check_width, whole_number
+from qiskit_tdesign.checks import MAX_QUBITS, MAX_SHOTS, check_width, whole_number
 from qiskit_tdesign.errors import TDesignError
 
 ASK_WIDTH = "num_qubits= (--qubits)"
 ASK_REGISTER = "register= (--register)"
+ASK_POSTSELECT = "postselect= (--postselect)"
+
+# The names and sizes of registers, the one that holds bit 0 first.
+Registers = tuple[tuple[str, int], ...]
+# A register, and a bit's place from its right end as it is written.
+Bit = tuple[str, int]
 
 _SPAN = re.compile(r"\s*(?P<name>[^\[\]]*?)\s*(?:\[(?P<start>\d{0,6}):(?P<stop>\d{0,6})\])?\s*")
 
 
-class Span(NamedTuple):
-    """Some bits of one register, lowest qubit first."""
-
-    register: str
-    bits: range
-
-
 class Selection(NamedTuple):
-    """The bits of an outcome, of a mid-circuit record, and those that slices of it leave out."""
+    """The bits of an outcome, of a mid-circuit record and of neither, each lowest first."""
 
-    outcome: list[Span]
-    record: list[Span]
-    left_out: Sequence[Span] = ()
-
-    @property
-    def num_qubits(self) -> int:
-        """The width of an outcome."""
-        return sum(len(span.bits) for span in self.outcome)
+    outcome: tuple[Bit, ...]
+    record: tuple[Bit, ...]
+    left_out: tuple[Bit, ...]
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user said about how to read a source. `load_counts` describes the fields."""
+    """What the user said about how to read a source. `load_counts` describes the fields.
+
+    Attributes:
+        circuit_qubits: How many qubits the circuits behind the data measure, if they are known.
+    """
 
     num_qubits: int | None = None
     register: str | int | None = None
-    bit_order: str = "little"
+    bit_order: str | None = None
     postselect: str | int | None = None
+    shots: int | None = None
+    only: str | None = None
+    circuit_qubits: int | None = None
 
     def __post_init__(self) -> None:
         if self.num_qubits is not None:
             vars(self)["num_qubits"] = whole_number("num_qubits", self.num_qubits, 0)
             check_width(self.num_qubits)
-        if self.bit_order not in ("little", "big"):
+        if self.shots is not None:
+            whole_number("shots", self.shots, 1, MAX_SHOTS)
+        if self.bit_order not in (None, "little", "big"):
             raise TDesignError(
                 'bit_order must be "little" (qubit 0 rightmost, as in Qiskit) or "big" '
                 f"(qubit 0 leftmost), not {self.bit_order!r}."
             )
+        for name in ("register", "postselect", "only"):
+            vars(self)[name] = None if vars(self)[name] is None else str(vars(self)[name])
 
-    def select(self, sizes: Mapping[str, int]) -> Selection:
-        """Choose among registers of these sizes, or ask which is meant."""
+    @property
+    def width(self) -> int | None:
+        """The width of outcomes that are written as numbers, as far as the user has said."""
+        return self.num_qubits or self.circuit_qubits
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The choices that changed what was read, for a report's provenance."""
+        names = ("register", "postselect", "only")
+        return {name: vars(self)[name] for name in names if vars(self)[name] is not None}
+
+    @lru_cache(maxsize=64)  # noqa: B019  (A reading is a few words.)
+    def select(self, registers: Registers, *, leftmost: bool = False) -> Selection:
+        """Choose among registers, or ask which is meant. Bit 0 of each may be `leftmost`."""
+        sizes = dict(registers)
         postselect = self.postselection(sizes)
-        record = [] if postselect is None else self._spans(postselect, sizes)
-        taken = {span.register for span in record if len(span.bits) == sizes[span.register]}
+        record = () if postselect is None else _bits(postselect, sizes, leftmost)
+        every = [(name, place) for name, size in registers for place in range(size)]
+        free = {name for name, _ in set(every).difference(record)}
         wanted = self.register
         if wanted is None:
-            wanted = self._only_choice({name: sizes[name] for name in sizes if name not in taken})
-        selection = Selection(self._spans(wanted, sizes), record)
-        if self.register is None and selection.num_qubits > (self.num_qubits or MAX_QUBITS):
+            wanted = self._only_choice({name: sizes[name] for name in sizes if name in free})
+        outcome = _bits(wanted, sizes, leftmost)
+        if self.register is None and len(outcome) > (self.num_qubits or MAX_QUBITS):
             raise TDesignError(
-                f"Too many qubits: the outcomes have {selection.num_qubits} bits, and "
+                f"Too many qubits: the outcomes have {len(outcome)} bits, and "
                 + (f"you asked for {self.num_qubits}" if self.num_qubits else f"{MAX_QUBITS} fit")
                 + f'. Choose bits with {ASK_REGISTER}, as in "[0:{self.num_qubits or 5}]".'
             )
-        bits = [(name, bit) for name, span in selection.outcome + record for bit in span]
-        if len(set(bits)) < len(bits):
+        if len(taken := {*outcome, *record}) < len(outcome + record):
             raise TDesignError(f"A bit is chosen twice. Check {ASK_REGISTER} and any postselect.")
-        self.check_num_qubits(selection.num_qubits)
-        sliced = dict.fromkeys(span.register for span in selection.outcome)
-        others = [(name, bit) for name in sliced for bit in range(sizes[name])]
-        spans = [Span(name, range(bit, bit + 1)) for name, bit in others if (name, bit) not in bits]
-        return selection._replace(left_out=spans)
+        self.check_num_qubits(len(outcome))
+        return Selection(outcome, record, tuple(bit for bit in every if bit not in taken))
 
     def postselection(self, names: Iterable[str]) -> str | int | None:
         """Return the mid-circuit bits among registers of these names, if there are any."""
         monitored = self.register in (None, "meas") and {*names} == {"meas", "record"}
         # MonitoredLRC names its registers so.
         return "record" if monitored and self.postselect is None else self.postselect
-
-    @property
-    def metadata(self) -> dict[str, str]:
-        """The choices that changed what was read, for a report's provenance."""
-        choices = {"register": self.register, "postselect": self.postselect}
-        chosen = {name: str(value) for name, value in choices.items() if value is not None}
-        return chosen | ({"bit_order": "big"} if self.bit_order == "big" else {})
 
     def check_num_qubits(self, found: int) -> None:
         """Refuse a width that cannot be analysed or is not the one that the user gave."""
@@ -105,39 +111,34 @@ class Reading:
         fitting = [name for name, size in sizes.items() if size == self.num_qubits]
         if len(fitting) == 1:
             return fitting[0]
-        if len(sizes) == 1 or sum(sizes.values()) == self.num_qubits:
+        if len(sizes) == 1 or sum(sizes.values()) == self.width:
             return ",".join(sizes)
         if not sizes:
             raise TDesignError("No measured bits: no register is left to analyse.")
         raise TDesignError(
-            f"There are several registers: {_listed(sizes)}. Say which holds the final "
-            f"measurement with {ASK_REGISTER}, or join some, as in {','.join([*sizes][:2])!r}."
+            f"There are several registers: {_listed(sizes)}. Name any that were measured in "
+            f"mid-circuit with {ASK_POSTSELECT}. If all were measured at the end, choose with "
+            f"{ASK_REGISTER}, or join them, as in {','.join([*sizes][:2])!r}."
         )
 
-    def _spans(self, wanted: str | int, sizes: Mapping[str, int]) -> list[Span]:
-        return [self._span(part, sizes) for part in str(wanted).split(",")]
 
-    def _span(self, wanted: str, sizes: Mapping[str, int]) -> Span:
-        match = _SPAN.fullmatch(wanted)
-        # A register answers to its name and to its number, and a lone one needs neither.
-        names = {str(number): name for number, name in enumerate(sizes)} | {n: n for n in sizes}
-        if len(sizes) == 1:
-            names[""] = names["0"]
+def _bits(wanted: str | int, sizes: Mapping[str, int], leftmost: bool) -> tuple[Bit, ...]:
+    # A register answers to its name and to its number, and a lone one needs neither.
+    names = {str(number): name for number, name in enumerate(sizes)} | {n: n for n in sizes}
+    if len(sizes) == 1:
+        names[""] = names["0"]
+    bits = []
+    for part in str(wanted).split(","):
+        match = _SPAN.fullmatch(part)
         if not match or match["name"] not in names:
             others = f", only {_listed(sizes)}" if sizes else ""
-            raise TDesignError(f"There is no register {wanted!r}{others}.")
+            raise TDesignError(f"There is no register {part!r}{others}.")
         name = names[match["name"]]
         start, stop = int(match["start"] or 0), int(match["stop"] or sizes[name])
         if not start < stop <= sizes[name]:
-            raise TDesignError(f"{wanted!r} is not within the register's {sizes[name]} bits.")
-        bits = range(sizes[name])
-        return Span(name, (bits[::-1] if self.bit_order == "big" else bits)[start:stop])
-
-
-def draw_record(shots_per_record: Ints, rng: np.random.Generator) -> int:
-    """Pick a mid-circuit record as the device would: the likelier, the more often."""
-    ends = np.cumsum(shots_per_record)
-    return int(np.searchsorted(ends, rng.random() * ends[-1], side="right"))
+            raise TDesignError(f"{part!r} is not within the register's {sizes[name]} bits.")
+        bits += [(name, sizes[name] - 1 - at if leftmost else at) for at in range(start, stop)]
+    return tuple(bits)
 
 
 def _listed(sizes: Mapping[str, int]) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from qiskit_tdesign.arrays import Bools, Floats, Ints
 from qiskit_tdesign.circuits.blocks import Block
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.registers import draw_record
+from qiskit_tdesign.readers.bits import in_drawn_record, ranks_of
 
 
 class NoCountsError(TDesignError):
@@ -116,10 +116,11 @@ class Job:
     def _post_select(self, record: Bools, shots: Ints) -> tuple[int, Ints]:
         if not record.size:
             return 0, shots
-        packed = np.packbits(record, axis=1, bitorder="little")
-        kinds, which, sizes = np.unique(packed, axis=0, return_inverse=True, return_counts=True)
-        drawn = draw_record(sizes, self.rng)
-        return int.from_bytes(kinds[drawn].tobytes(), "little"), shots[which == drawn]
+        kept = in_drawn_record(
+            np.zeros_like(shots), ranks_of(record), np.ones_like(shots), self.rng
+        )
+        packed = np.packbits(record[kept.argmax()], bitorder="little")
+        return int.from_bytes(packed.tobytes(), "little"), shots[kept]
 
 
 def sampled_rows(blocks: Sequence[Block], result: Any) -> Iterator[Bools]:

@@ -1,7 +1,5 @@
 """A job as files: written before anything is sent, and enough to send it and read its result."""
 
-import io
-import zipfile
 import zlib
 from functools import partial
 from pathlib import Path
@@ -18,6 +16,7 @@ from qiskit_tdesign.runs.layout import job_file
 from qiskit_tdesign.runs.records import JOB_FORMAT, History, RunRecord, damaged, write_record
 from qiskit_tdesign.seeding import stream
 from qiskit_tdesign.storage import ARCHIVE_FAULTS, atomic_write, make_folder
+from qiskit_tdesign.unpacking import read_arrays
 
 
 def write_job(folder: Path, number: int, job: Job) -> None:
@@ -42,11 +41,7 @@ def read_job(folder: Path, record: RunRecord, number: int) -> Job:
     """Read what `write_job` saved."""
     file = job_file(folder, number, ".npz")
     try:
-        with zipfile.ZipFile(file) as archive:  # Each member whole, so that its CRC is checked.
-            arrays = {
-                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
-                for name in archive.namelist()
-            }
+        arrays = read_arrays(file)
         if arrays.get("num_arrays") != len(arrays):
             raise damaged(file)
         file = file.with_suffix(".qpy")

@@ -65,12 +65,9 @@ def _groupings(counts: Counts) -> Iterator[Ints]:
     vectors = table - (mean := table.mean(axis=0))
     if np.var(mean) > np.var(vectors):  # All rows are much alike, which is a finding of its own.
         return
-    names = counts.provenance.namesakes
-    named = (
-        [np.array(names)]
-        if names and np.isin(names, range(len(counts))).sum() == len(counts)
-        else []
-    )
+    firsts: dict[str, int] = {}
+    names = [firsts.setdefault(n, row) for row, n in enumerate(counts.provenance.circuit_names)]
+    named = [np.array(names)] if 1 < len(firsts) < len(names) else []
     for groups in (*named, *_in_blocks(vectors, noise), *_in_rounds(vectors)):
         if agree(vectors, noise, groups) and (
             counts.ideal is None or np.allclose(table[groups], table, atol=1e-6)

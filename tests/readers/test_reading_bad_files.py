@@ -15,9 +15,8 @@ from qiskit import QuantumCircuit
 from qiskit.primitives import StatevectorEstimator
 from qiskit.quantum_info import SparsePauliOp
 
-from qiskit_tdesign import TDesignError, load_counts
+from qiskit_tdesign import TDesignError, load_counts, unpacking
 from qiskit_tdesign.loading import as_counts
-from qiskit_tdesign.readers import decoding, files
 from tests.readers import formats
 from tests.readers.formats import WRITERS, save, save_json
 
@@ -82,7 +81,6 @@ def test_a_bad_file_is_refused_with_its_name_and_the_place(name, text, message, 
         ([], "No circuits"),
         (None, "No circuits"),
         ([[1, 2, 3, 4], [1, 2]], "Mixed widths"),
-        (np.array([[0, 1, 1, 0]] * 100), "counts or single shots"),
         (np.full((3, 4), 0.25), "Fractional"),
         ([QuantumCircuit(2)], "is a circuit"),
         ("missing.json", "Cannot read missing.json"),
@@ -103,7 +101,7 @@ def test_an_estimators_job_and_result():
 
 def test_files_of_two_widths_are_both_named(tmp_path):
     paths = [save(tmp_path, "a.json", '{"01": 5}'), save(tmp_path, "b.json", '{"011": 5}')]
-    with pytest.raises(TDesignError, match=r"Mixed widths: .*b.json has 3 .*a.json has 2"):
+    with pytest.raises(TDesignError, match=r"b.json: Mixed widths: .* has 3 .*a.json has 2"):
         load_counts(paths)
 
 
@@ -112,8 +110,7 @@ def test_the_same_counts_are_not_taken_twice(tmp_path):
     with pytest.raises(TDesignError, match="given twice"):
         load_counts([path, tmp_path])
     formats.csv_long(TABLE, tmp_path)
-    with pytest.raises(TDesignError, match="hold the same counts"):
-        load_counts(tmp_path)
+    assert np.array_equal(load_counts(tmp_path), TABLE)
 
 
 @pytest.mark.parametrize(
@@ -172,7 +169,7 @@ def test_an_array_that_declares_too_much_is_refused_unread(tmp_path):
 
 def test_limits_of_size_and_of_archives(tmp_path, monkeypatch):
     with (tmp_path / "huge.json").open("wb") as file:
-        file.truncate(decoding.MAX_FILE_BYTES + 1)
+        file.truncate(unpacking.MAX_FILE_BYTES + 1)
     with pytest.raises(TDesignError, match="past the limit of 2 GiB"):
         load_counts(tmp_path / "huge.json")
     path = formats.listed_dicts(TABLE, tmp_path)
@@ -182,11 +179,11 @@ def test_limits_of_size_and_of_archives(tmp_path, monkeypatch):
         path = tmp_path / f"{level}.zip"
     with pytest.raises(TDesignError, match="nested past the limit"):
         load_counts(path)
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 300)
+    monkeypatch.setattr(unpacking, "MAX_FILE_BYTES", 300)
     with pytest.raises(TDesignError, match="past the limit"):
         load_counts(formats.json_gzipped(TABLE, tmp_path))
     monkeypatch.undo()
-    monkeypatch.setattr(decoding, "MAX_UNPACKED_BYTES", 100)
+    monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 100)
     with pytest.raises(TDesignError, match="unpacks to more"):
         load_counts(tmp_path / "0.zip")
 

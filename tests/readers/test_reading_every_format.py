@@ -95,7 +95,7 @@ def test_twirled_executor_results_read_as_the_sampler_reads_them(tmp_path):
     in_memory = as_counts(ExecutorResultDecoder.decode(text))
     [pub] = sampler_v2_post_processor_v0_1(ExecutorResultDecoder.decode(text))
     expected = as_counts([pub.data.c.get_counts(index) for index in range(3)])
-    assert in_memory == expected
+    assert np.array_equal(in_memory, expected)
     assert np.array_equal(load_counts(save(tmp_path, "job.json", text)), expected)
 
 
@@ -111,7 +111,7 @@ def test_ideal_probabilities_and_origin_come_along(tmp_path):
     record = {"counts": {"01": 9}, "job_id": "j7", "metadata": {"ideal_probabilities": ideal}}
     counts = load_counts(save_json(tmp_path, [record, record]))
     assert np.allclose(counts.ideal, [ideal, ideal])
-    assert counts.metadata == {"job_ids": ["j7"], "source": ["data.json"]}
+    assert (counts.metadata["job_ids"], counts.metadata["source"]) == (["j7"], ["data.json"])
     flipped = as_counts([record], bit_order="big")
     assert flipped.ideal[0, flipped.table.argmax()] == pytest.approx(0.6)
     np.savez(tmp_path / "both.npz", counts=[[0, 9, 0, 0]], ideal=[ideal])

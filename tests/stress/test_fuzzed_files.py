@@ -32,7 +32,7 @@ from qiskit_tdesign import (
     train,
     verify_design,
 )
-from qiskit_tdesign.cli.circuit_files import load_circuits
+from qiskit_tdesign.circuits.files import load_circuits
 from qiskit_tdesign.runs.job_files import read_job
 from qiskit_tdesign.runs.records import JOB_FORMAT, History, read_record
 from qiskit_tdesign.runs.store import RunStore

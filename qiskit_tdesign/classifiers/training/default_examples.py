@@ -17,6 +17,7 @@ from qiskit_tdesign.seeding import stream
 from qiskit_tdesign.simulation.simulate import simulate
 from qiskit_tdesign.statistics.diagnosis.case import Case
 from qiskit_tdesign.storage import atomic_write
+from qiskit_tdesign.unpacking import read_arrays
 
 Examples = dict[str, NDArray[Any]]
 
@@ -56,8 +57,7 @@ def make_examples(folder: Path, num_budgets: int, seed: int, *, noisy: bool = Fa
                 arrays: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
                 with atomic_write(path) as file:
                     np.savez(file, **arrays)
-            with np.load(path) as saved:
-                parts.append(dict(saved))
+            parts.append(read_arrays(path))
             advance(len(budgets))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # What the top of a report's page says in its own way.
 _SHOWN_ABOVE = {"Data", "Design order", "P_RC", "Fidelity", "What to change"}
-_TOLD_IN_NOTES = {"notes", "surviving_shots", "merged_reruns", "namesakes", "next_best_chains"}
+_TOLD_IN_NOTES = {"notes", "surviving_shots", "merged_reruns", "circuit_names", "next_best_chains"}
 
 
 def render_page(report: ReportValue) -> str:

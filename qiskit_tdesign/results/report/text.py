@@ -107,6 +107,7 @@ def summary_rows(report: ReportValue) -> list[tuple[str, str]]:
     level = f"p {p_value(view.p_value, '= ')}, alpha {report.alpha:g}"
     rows = {
         "Data": report.counts.describe_budget() + (f" on {printable(backend)}" if backend else ""),
+        "Read as": _how_read(report),
         "Verdict": f"{view.verdict}{manner} ({level})",
         "Design order": _design_order(view, report.tolerance),
         "P_RC": f"{view.p_rc:.3f} ± {view.p_rc_std:.3f} ({accuracy(view)})",
@@ -126,6 +127,12 @@ def summary_rows(report: ReportValue) -> list[tuple[str, str]]:
     elif report.doubt is Doubt.SHARED_SEED:  # These would show the stream, and not the circuits.
         del rows["Design order"], rows["P_RC"], rows["Moments / Haar"]
     return [(label, str(text)) for label, text in rows.items() if text]
+
+
+def _how_read(report: ReportValue) -> str:
+    how, source = (report.metadata.get(name) for name in ("read_as", "source"))
+    names = f"{', '.join(map(str, source))}: " if isinstance(source, list) else ""
+    return printable(f"{names}{how}") if how else ""
 
 
 def _other_answer(report: ReportValue) -> dict[str, str]:

@@ -16,7 +16,7 @@ from qiskit_tdesign.circuits.flips import undo_flips
 from qiskit_tdesign.devices.device import Device
 from qiskit_tdesign.devices.noise import calibrated_model, describe_model, restrict_model
 from qiskit_tdesign.devices.targets import calibration
-from qiskit_tdesign.readers.shots import outcome_table
+from qiskit_tdesign.readers.bits import outcome_table
 from qiskit_tdesign.runners.aer import exact, gpu
 from qiskit_tdesign.runners.aer.shots import take_shots
 from qiskit_tdesign.runners.base import Attempt, Given, Runner, first_seed

@@ -5,7 +5,7 @@ from typing import Any
 
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.convert import read_data
+from qiskit_tdesign.readers.load import read_data
 from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.runners.base import JobGoneError
 from qiskit_tdesign.runners.ibm.options import refuse_mock

@@ -7,12 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.circuits.dialects import from_braket, from_hqslib
+from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.progress import progress
-from qiskit_tdesign.readers.files import check_file_size, natural_order
+from qiskit_tdesign.readers.labels import AUTOMATIC_NAME, natural_order
+from qiskit_tdesign.storage import PathLike
+from qiskit_tdesign.unpacking import check_file_size
 
 _SUFFIXES = (".qpy", ".qasm", ".qasm2", ".qasm3")
-_VERSION_2 = re.compile(r"^\s*(OPENQASM\s+2|include\s+\"qelib1\.inc\")", re.M)
+_QASM = re.compile(rb"^\W{0,3}(OPENQASM\s+\d|qreg\s+\w+\s*\[|qubit\b[^\n{]*;)", re.M)
+_VERSION_2 = re.compile(r"^\s*(OPENQASM\s+2|include\s+\"(qelib1|hqslib1\w*)\.inc\")", re.M)
 # A million bits or more, which Qiskit would allocate before anything could refuse them.
 _HUGE = 10**6
 _HUGE_REGISTER = re.compile(r"\b([qc]reg\s+\w+|qubit|bit)\s*\[\s*\d{7,}")
@@ -20,15 +24,23 @@ _HUGE_REGISTER = re.compile(r"\b([qc]reg\s+\w+|qubit|bit)\s*\[\s*\d{7,}")
 _QPY_WITH_TABLE = 16
 
 
-def load_circuits(paths: Sequence[Path]) -> list[Any]:
-    """Return the circuits in these files and folders, each folder in natural order."""
+def load_circuits(paths: Sequence[PathLike]) -> list[Any]:
+    """Return the circuits in these files and folders, each folder in natural order.
+
+    A circuit that is alone in its file, and has no name, takes the file's.
+    """
+    if any("OPENQASM " in str(path) for path in paths):
+        raise TDesignError("Pass the path of an OpenQASM file, or a QuantumCircuit, not the text.")
     try:
-        files = [file for path in paths for file in _files_in(path)]
+        files = [file for path in paths for file in _files_in(Path(path).expanduser())]
         circuits = []
         with progress("Reading circuits", len(files)) as advance:
             for file in files:
                 check_file_size(file.stat().st_size, str(file))
-                circuits += _parse(file.read_bytes(), file)
+                found = _parse(file.read_bytes(), file)
+                if len(found) == 1 and AUTOMATIC_NAME.fullmatch(found[0].name):
+                    found[0].name = file.stem
+                circuits += found
                 advance(1)
     except OSError as error:
         raise TDesignError(f"Cannot read {error.filename}: {error.strerror}.") from None
@@ -38,10 +50,17 @@ def load_circuits(paths: Sequence[Path]) -> list[Any]:
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = [file for file in path.glob("[!.]*") if file.suffix.lower() in _SUFFIXES]
+    files = list(filter(_holds_circuits, path.glob("[!.]*")))
     if not files:
-        raise TDesignError(f"No circuits: {path} holds no .qpy or .qasm file.")
+        raise TDesignError(f"No circuits: {path} holds no QPY or OpenQASM file.")
     return sorted(files, key=natural_order)
+
+
+def _holds_circuits(file: Path) -> bool:
+    if file.suffix.lower() != ".txt" or not file.is_file() or file.stem.lower() == "readme":
+        return file.suffix.lower() in _SUFFIXES
+    with file.open("rb") as text:
+        return bool(_QASM.search(text.read(2**12)))
 
 
 def _most_bits(data: bytes) -> int:
@@ -73,10 +92,12 @@ def _parse(data: bytes, file: Path) -> list[Any]:
         raise TDesignError(
             f"{file}: Too many qubits: it declares over a million bits, or is damaged."
         )
+    with located(file):
+        text = from_hqslib(text) if (is_version_2 := _VERSION_2.search(text)) else from_braket(text)
     try:
         if is_qpy:
             return list(qpy.load(io.BytesIO(data)))
-        if not _VERSION_2.search(text):
+        if not is_version_2:
             return [qasm3.loads(text)]
         # The gates that Qiskit itself writes, such as sx and rzz, are not in the standard's list.
         gates = qasm2.LEGACY_CUSTOM_INSTRUCTIONS

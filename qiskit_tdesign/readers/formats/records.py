@@ -1,0 +1,137 @@
+"""Records that keep a circuit's data under one field, beside what they say of it.
+
+Qiskit's `Result`, qiskit-experiments, IonQ's jobs and most scripts write such records.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.readers.formats import braket
+from qiskit_tdesign.readers.labels import NOT_DATA, numeric_order
+from qiskit_tdesign.readers.outcomes import MAX_BITS
+from qiskit_tdesign.readers.parts import Dicts, Likely, Part, Place, are_count_dicts
+from qiskit_tdesign.readers.registers import Registers
+
+# The most direct first.
+_DATA = ("counts", "measurement_counts", "memory", "samples", "bitstrings", "measurements", "shots")
+_NAMES = ("name", "circuit_name", "circuit_id", "circuit_index", "circuit", "index", "label")
+_NAME = re.compile(r"[^\n;{]{1,80}")
+
+
+class Fields:
+    """Records of one shape, by column. The fields of their header, metadata and data too."""
+
+    def __init__(self, records: Sequence[Mapping[Any, Any]]) -> None:
+        self.records, self.paths = records, {}
+        for holder in ("metadata", "data", None, "header"):
+            if isinstance(inner := records[0] if holder is None else records[0].get(holder), dict):
+                self.paths |= {str(key).strip().lower(): (holder, key) for key in inner}
+
+    def get(self, kind: Any, *names: str) -> list[Any] | None:
+        """Return the first of these fields that is of the `kind` in every record."""
+        for name in filter(self.paths.__contains__, names):
+            holder, key = self.paths[name]
+            inner = self.records if holder is None else [r.get(holder) or {} for r in self.records]
+            values = [each.get(key) for each in inner]
+            if all(issubclass(found, kind) for found in set(map(type, values))):
+                return values
+        return None
+
+
+def read_list(records: Sequence[Any], at: Place) -> list[Part] | None:
+    """Read many records at once, if each holds a count dict and they share all else that tells."""
+    if set(map(type, records)) != {dict}:
+        return None
+    fields = Fields(records)
+    held = [name for name, (holder, _) in fields.paths.items() if holder in (None, "data")]
+    named = [name for name in _DATA if name in held and fields.get(dict | list, name)]
+    others = [name for name in held if name != "data" and not NOT_DATA.fullmatch(name)]
+    candidates = named[:1] or [name for name in others if fields.get(dict | list, name)]
+    dicts = fields.get(dict, *candidates) if len(candidates) == 1 else None
+    if not dicts or not are_count_dicts(dicts) or at.search.reading.only or not _alike(fields):
+        return None
+    names, steps = _names(fields), range(len(records))
+    # A Result lists its circuits as they were sent, whatever their names.
+    if names and "header" not in records[0] and (order := numeric_order(names)) != steps:
+        fields.records, dicts = [records[at] for at in order], [dicts[at] for at in order]
+        steps = order  # type: ignore[assignment]
+    return _described([Dicts.of(dicts, at.text, steps=steps)], fields, candidates[0], at)
+
+
+def read_record(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
+    """Read one record that names its data, which may be in any form."""
+    fields = Fields([record])
+    for name in filter(fields.paths.__contains__, _DATA):
+        holder, key = fields.paths[name]
+        if holder not in (None, "data"):
+            continue
+        step = f"[{holder!r}]" * bool(holder) + f"[{key!r}]"
+        parts = at.find((record[holder] if holder else record)[key], step, bare=name in _DATA[:5])
+        if parts:
+            return _described(parts, fields, name, at)
+    if record.get("success") is False and "results" not in record:
+        status = str(record.get("status"))[:200]
+        raise TDesignError(f"{at.text}: This circuit failed ({status!r}).")
+    return None
+
+
+def note_origin(parts: list[Part], fields: Fields, at: Place) -> list[Part]:
+    """Give parts what the records around them say, unless they know it themselves."""
+    backend = fields.get(str, "backend_name", "backend", "target", "machine", "device")
+    shots = fields.get(int, "shots", "num_shots", "n_shots", "repetitions")
+    width = fields.get(int, "num_qubits", "n_qubits", "qubits")
+    jobs = fields.get(str, "job_id")
+    if backend and backend[0] and fields.get(str, "backend_name", "backend"):
+        at.search.backends[backend[0]] = None
+    for part in parts:
+        part.backend = part.backend or (backend[0] if backend and backend[0].strip("01") else None)
+        part.job_ids = part.job_ids or list(filter(None, jobs or ()))
+        if shots and not part.shots:
+            part.shots = shots * (part.size // len(shots))
+        if width and not part.style.width and 0 < width[0] <= MAX_BITS:
+            part.style = part.style._replace(width=width[0])
+    if len(parts) == 1 and parts[0].size == len(fields.records):
+        parts[0].names = parts[0].names or _names(fields)
+    return parts
+
+
+def _described(parts: list[Part], fields: Fields, field: str, at: Place) -> list[Part]:
+    registers, whole = registers_in(fields), len(parts) == 1 and isinstance(parts[0], Dicts)
+    for part in parts:
+        if field in _DATA[:5]:
+            part.likely = Likely.SURE
+        if field == "measurement_counts":
+            part.style = braket.STYLE
+        elif registers and whole:
+            part.style = part.style._replace(name="Qiskit's results", order="little")
+            part.style = part.style._replace(registers=registers)
+    if whole and parts[0].size == len(fields.records):
+        parts[0].ideal = fields.get(list | np.ndarray, "ideal_probabilities")
+    return note_origin(parts, fields, at)
+
+
+def registers_in(fields: Fields) -> Registers | None:
+    """Return the registers that the first record's Qiskit header states."""
+    listed = (fields.get(list | tuple, "creg_sizes") or [()])[0]
+    registers = tuple((str(name), int(size)) for name, size in listed if size)
+    total = sum(size for _, size in registers)
+    width = (fields.get(int, "memory_slots") or [0])[0] or total
+    if not 0 <= width <= MAX_BITS:
+        raise ValueError(f"{width} classical bits")
+    return (registers or None) if total == width else (("0", width),)
+
+
+def _alike(fields: Fields) -> bool:
+    telling = ("creg_sizes", "memory_slots", "backend_name", "backend", "target", "machine")
+    columns = (fields.get(object, name) for name in (*telling, "device", "num_qubits", "qubits"))
+    return all(each.count(each[0]) == len(each) for each in columns if each)
+
+
+def _names(fields: Fields) -> list[str] | None:
+    columns = (fields.get(str | int, name) for name in _NAMES)
+    found = (list(map(str, each)) for each in columns if each)
+    return next((names for names in found if _NAME.fullmatch(names[0])), None)

@@ -1,0 +1,135 @@
+"""What the names of files, keys and circuits say: their order, and which belong together."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.readers.parts import Likely, Part, Search
+
+# What Qiskit calls a circuit that was given no name.
+AUTOMATIC_NAME = re.compile(r"circuit-\d+(-\d+)?")
+# Material beside the data whose numbers could pass for counts.
+NOT_DATA = re.compile(
+    r"(.*[_/])?(meta|metadata|header|options|config|settings|layout|mapping|calibration|"
+    r"param(eter)?s|seeds?|angles|timings?|targets?|answers?)(\.\w+)?",
+    re.I,
+)
+_NAMES_KEPT = 5
+_NUMBER = re.compile(r"\d{1,100}(?:\.\d{1,100})?")
+_VERSION = re.compile(
+    r"(?<![a-z])(?:(?P<exact>ideal|noiseless|exact|expected|theory)|(?P<mitigated>mitigated)|"
+    r"(?P<simulated>sim|simulat(?:ed|ion|or)s?|emulator|aer|fake|statevector|h\d-\dl?e|"
+    r"braket_(?:sv|dm)))(?![a-z])"
+)
+
+Labelled = list[tuple[str, list[Part]]]
+
+
+def natural_order(name: object) -> list[str | int]:
+    """Return a sort key that puts run2 before run10."""
+    pieces: list[str | int] = [*re.split(r"(\d{1,100})", str(name).lower())]
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces
+
+
+def abridged(names: list[str]) -> list[str]:
+    """Return the first few names, and how many more there are."""
+    rest = len(names) - _NAMES_KEPT
+    return names if rest <= 1 else [*names[:_NAMES_KEPT], f"and {rest:,} more"]
+
+
+def template(label: str) -> str:
+    """Return a label without its numbers."""
+    return _NUMBER.sub("#", label)
+
+
+def numbers_in(labels: Sequence[str]) -> list[tuple[float, ...]]:
+    """Return the numbers that tell labels apart, or nothing unless they differ in no other way."""
+    text, each = "\0".join(labels), len(_NUMBER.findall(labels[0]))
+    if not each or template(text) != "\0".join([template(labels[0])] * len(labels)):
+        return []
+    numbers = list(map(float, _NUMBER.findall(text)))
+    columns = (numbers[at::each] for at in range(each) if len(numbers) == each * len(labels))
+    return list(zip(*(column for column in columns if min(column) < max(column)), strict=True))
+
+
+def numeric_order(labels: Sequence[str]) -> Sequence[int]:
+    """Return the labels' positions in the order of their numbers, if those count the circuits.
+
+    Other numbers, such as seeds, say nothing of the order, unless sorting as text has set it.
+    """
+    numbers, positions = numbers_in(labels), range(len(labels))
+    if len(set(numbers)) < len(labels):
+        return positions
+    counting = len(numbers[0]) == 1 and max(numbers)[0] - min(numbers)[0] < 2 * len(labels)
+    if counting or list(labels) == sorted(labels):
+        return sorted(positions, key=numbers.__getitem__)
+    return positions
+
+
+def wanted(labels: Iterable[str], search: Search) -> list[str]:
+    """Return the labels that `only` asks for, or all of them if it names none."""
+    labels, only = list(labels), search.reading.only
+    if only is None:
+        return labels
+    word = only.removeprefix("not ").lower()
+    named = {each for each in labels if each.lower() == word}
+    if not (named := named or {each for each in labels if word in each.lower()}):
+        return labels
+    search.narrowed = True
+    return [each for each in labels if (each in named) != only.startswith("not ")]
+
+
+def choose(found: Labelled, place: str, search: Search) -> Labelled:
+    """Return what to read of the things that stand side by side, and record what is passed over."""
+    chosen = set(wanted((label for label, parts in found if parts), search))
+    kept = [(label, parts) for label, parts in found if parts and label in chosen]
+    kinds = {label: template(label) for label, _ in kept}
+    if len(set(kinds.values())) > 1:
+        likely = {label: max(part.likelihood() for part in parts) for label, parts in kept}
+        # What is named like the data is data, so that no circuit of a series is lost.
+        least = Likely(Likely.SURE in likely.values())
+        data = {kinds[each] for each in kinds if likely[each] >= max(least, _doubt_in(each))}
+        kept = [(label, parts) for label, parts in kept if kinds[label] in data] or kept
+        chosen = {label for label, _ in kept}
+        refuse_two_versions((label for label, _ in kept), place)
+    search.passed_over += [label for label, parts in found if parts and label not in chosen]
+    return kept
+
+
+def _doubt_in(label: str) -> Likely:
+    exact = any(each.lastgroup == "exact" for each in _VERSION.finditer(label.lower()))
+    return Likely.SURE if NOT_DATA.fullmatch(label) else Likely(exact)
+
+
+def name_circuits(found: Labelled) -> None:
+    """Name circuits that stand alone under their labels, unless they have names of their own."""
+    if len(found) > 1 and all(len(parts) == 1 and parts[0].size == 1 for _, parts in found):
+        own = {parts[0].names[0] if parts[0].names else "" for _, parts in found}
+        if len(own) == 1 or "" in own or any(map(AUTOMATIC_NAME.fullmatch, own)):
+            for label, (part,) in found:
+                part.names = [label]
+
+
+def in_labels(found: Labelled, at: str, search: Search) -> list[Part]:
+    """Return the circuits under some labels: chosen, named, and in their order."""
+    kept = choose(found, at, search)
+    name_circuits(kept)
+    order = numeric_order([label for label, _ in kept]) if len(kept) > 1 else range(len(kept))
+    return [part for position in order for part in kept[position][1]]
+
+
+def refuse_two_versions(labels: Iterable[str], place: str) -> None:
+    """Refuse to pool data labelled as ideal, simulated or mitigated with data that are not."""
+    kinds = {
+        frozenset(each.lastgroup for each in _VERSION.finditer(label.lower())): label
+        for label in labels
+    }
+    if len(kinds) > 1:
+        one, other = (kinds[kind] for kind in sorted(kinds, key=len)[:: len(kinds) - 1])
+        words = [each[0] for each in _VERSION.finditer(other.lower())]
+        word = next((each for each in words if each not in one.lower()), words[0])
+        raise TDesignError(
+            f"{place}: {one!r} and {other!r} look like two versions of the same circuits, which "
+            f'must not be pooled. Take one with only="not {word}" or only="{word}" (--only).'
+        )
