@@ -1,10 +1,11 @@
 """Counts paired with the circuits behind them: by name, by number, or else by position."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.assembling import reread
@@ -100,13 +101,13 @@ def _other_readings(
     counts: Counts, either_end: bool, by_position: bool
 ) -> Iterator[tuple[Counts, str]]:
     names, rows = counts.provenance.circuit_names, range(len(counts))
-    orders = {
+    orders: dict[str, Any] = {
         "numeric order": lambda row: natural_order(names[row]),
         "the order of their names as text": names.__getitem__,
     }
     readings = [(counts, "")]
     for words, key in orders.items() if names and by_position else ():
-        if (order := sorted(rows, key=key)) != list(rows):  # type: ignore[arg-type]
+        if (order := sorted(rows, key=key)) != list(rows):
             readings.append((counts[order], f"The circuits' counts were put in {words}"))
             yield readings[-1]
     for each, note in readings if either_end else ():
@@ -119,7 +120,7 @@ def _other_readings(
         yield flipped, f"{note}, and their bits reversed" if note else "The bits were reversed"
 
 
-def _unit_rows(rows: Floats) -> Floats:
+def _unit_rows(rows: Floats | Ints) -> Floats:
     """Return what sets each row apart from the mean row, at length 1."""
     shares = rows / np.maximum(rows.sum(axis=1, keepdims=True, dtype=float), 1e-30)
     shares -= shares.mean(axis=0)

@@ -5,6 +5,7 @@ import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any
@@ -98,12 +99,19 @@ def read_arrays(path: Path, limit: int = MAX_UNPACKED_BYTES) -> dict[str, NDArra
         raise ValueError(error) from error
 
 
+@lru_cache(maxsize=64)
+def _parsed_header(header: bytes, version: int) -> Any:
+    """A result's arrays share their header, which takes longer to parse than they to count."""
+    return getattr(np.lib.format, f"read_array_header_{version}_0")(io.BytesIO(header))
+
+
 def read_npy(file: IO[bytes], spend: Callable[[int], None]) -> NDArray[Any]:
     """Read a .npy stream. `spend` may refuse the size that its header asks for."""
     with refusing_damage("array"):
         major, _ = np.lib.format.read_magic(file)
-        read_header = getattr(np.lib.format, f"read_array_header_{min(major, 2)}_0")
-        shape, fortran_order, dtype = read_header(file)
+        length = file.read(2 if major == 1 else 4)
+        header = length + file.read(min(int.from_bytes(length, "little"), 2**16))
+        shape, fortran_order, dtype = _parsed_header(header, min(major, 2))
         if dtype.hasobject:
             raise TDesignError(
                 "The array holds pickled Python objects, which could run code and are never "

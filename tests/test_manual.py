@@ -1,6 +1,7 @@
 """Every Python block of the manual runs, page by page."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -26,3 +27,10 @@ def test_the_pages_code_runs(page, tmp_path, monkeypatch):
 def test_the_pages_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_wheel_lists_every_package():
+    root = Path(__file__).parent.parent
+    listed = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    inits = (root / "qiskit_tdesign").rglob("__init__.py")
+    assert {".".join(file.parent.relative_to(root).parts) for file in inits} <= set(listed)

@@ -63,6 +63,19 @@ def from_hqslib(text: str) -> str:
     return _HQSLIB.sub(" ".join(_HQSLIB_GATES), names.sub(lambda n: _HQSLIB_NAMES[n[0]], text))
 
 
+def with_sorted_parameters(text: str) -> str:
+    """Return OpenQASM 3 whose gates' parameters sort as they stand.
+
+    Qiskit's importer binds them in the order of their names, so it would swap theta and phi.
+    """
+
+    def renamed(gate: re.Match[str]) -> str:
+        names = {name: f"_{at:03}_{name}" for at, name in enumerate(re.findall(r"\w+", gate[2]))}
+        return gate[1] + re.sub(r"\w+", lambda word: names.get(word[0], word[0]), gate[2] + gate[3])
+
+    return re.sub(r"(\bgate\s+\w+\s*)(\([^(){}]*\))([^{}]*\{[^{}]*\})", renamed, text)
+
+
 def from_braket(text: str) -> str:
     """Return OpenQASM 3 with the definitions of the gates that Braket takes for granted."""
     if unknown := set(_PRAGMA.findall(text)) - {"verbatim", "result"}:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from qiskit_tdesign.circuits.dialects import from_braket, from_hqslib
+from qiskit_tdesign.circuits.dialects import from_braket, from_hqslib, with_sorted_parameters
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.readers.labels import AUTOMATIC_NAME, natural_order
@@ -98,7 +98,7 @@ def _parse(data: bytes, file: Path) -> list[Any]:
         if is_qpy:
             return list(qpy.load(io.BytesIO(data)))
         if not is_version_2:
-            return [qasm3.loads(text)]
+            return [qasm3.loads(with_sorted_parameters(text))]
         # The gates that Qiskit itself writes, such as sx and rzz, are not in the standard's list.
         gates = qasm2.LEGACY_CUSTOM_INSTRUCTIONS
         return [qasm2.loads(text, include_path=[file.parent], custom_instructions=gates)]

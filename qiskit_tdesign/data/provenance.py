@@ -58,6 +58,8 @@ class Provenance:
     @classmethod
     def of(cls, metadata: Mapping[str, Any], num_circuits: int = 0) -> "Provenance":
         """Check and read the plain view of so many circuits' provenance."""
+        if not metadata:
+            return cls()
         # Through JSON now, so that saving cannot fail later and what is saved loads back equal.
         try:
             plain = dict(json.loads(json.dumps(dict(metadata), allow_nan=False)))

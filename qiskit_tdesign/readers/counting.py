@@ -1,9 +1,11 @@
 """From parts to rows of a table: the bits chosen, and their outcomes added up."""
 
 import math
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,14 +50,14 @@ def entries_of(run: Sequence[Dicts]) -> Entries:
 
     def joined(field: str) -> list[Any]:
         lists = [vars(part)[field] or [None] * part.size for part in run]
-        return lists[0] if len(run) == 1 else list(chain.from_iterable(lists))
+        return lists[0] if len(run) == 1 else reduce(iadd, lists, [])
 
     def place_of(circuit: int) -> str:
         for part in run:
             if circuit < part.size:
                 break
             circuit -= part.size
-        return part.place + (f"[{part.steps[circuit]!r}]" if part.steps else "")
+        return part.place + part.step(circuit)
 
     lengths = joined("lengths")
     if 0 in lengths:
@@ -158,8 +160,10 @@ def _select(registers: Mapping[str, PackedBits], reading: Reading, order: str | 
     return reading.select(sizes, leftmost=(reading.bit_order or order) == "big")
 
 
-def _numbers(values: list[Any]) -> Floats:
-    """Return the values as floats, with NaN for what is no number."""
+def _numbers(values: list[Any]) -> Ints | Floats:
+    """Return the values as an array, with NaN for what is no number."""
+    with suppress(TypeError, OverflowError):
+        return np.asarray(array("I", values))  # Twice as fast, and it takes only whole counts.
     with suppress(TypeError, ValueError, OverflowError):
         return np.fromiter(values, float, len(values))
     numbers = np.full(len(values), np.nan)

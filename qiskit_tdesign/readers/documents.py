@@ -4,14 +4,14 @@ import re
 from typing import Any
 
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.labels import Labelled, in_labels
-from qiskit_tdesign.readers.parts import Part, Place
+from qiskit_tdesign.readers.labels import in_labels
+from qiskit_tdesign.readers.parts import Dicts, Part, Place, are_count_dicts
 from qiskit_tdesign.readers.printed import MAY_HOLD_COUNTS, RepeatedKeyError, parse
 
 # What print() may have put before a value, such as "circuit 3:" or "counts =".
 _LABEL = re.compile(
     r"""
-    [ \t]* (?= \[ [\[\s'"{(] )                # None, before a list.
+    [ \t]* (?= \[ [\[\s'"{(] | \[? array\( )  # None, before a list.
     | [^{\n]{0,200}? (?= \[ [\s\[]{0,200} (?:Counter\()? \{ | (?:Counter\()? \{ | " [{\[] )
     | [ \t]* (?= \[ \d )                       # None, unless that was "[3] {".
     """,
@@ -32,7 +32,9 @@ def read_document(text: str, at: Place, *, is_json: bool) -> list[Part]:
         try:
             return at.find(_parsed(text[start:], at.text, text.count("\n", 0, start)), bare=True)
         except _SyntaxError:
-            if is_json:
+            line = text[start:end]
+            runs_on = line.count("{") + line.count("[") > line.count("}") + line.count("]")
+            if is_json or (runs_on and MAY_HOLD_COUNTS.search(text)):
                 raise
     return _read_lines(text, at, is_json)
 
@@ -50,26 +52,27 @@ def _is_whole(line: str) -> bool:
 
 
 def _read_lines(text: str, at: Place, is_json: bool) -> list[Part]:
-    found: Labelled = []
+    lines = []
     for skipped, line in enumerate(text.split("\n")):
-        label = _LABEL.match(line)
         if not _CONTENT_LINE.match(line):
             continue
+        label = "" if line[0] == "{" else (found := _LABEL.match(line)) and found[0]
         try:
-            value = _parsed(line[label.end() if label else 0 :].rstrip(", \r"), at.text, skipped)
+            value = _parsed(line[len(label or "") :].rstrip(", \r"), at.text, skipped)
         except _SyntaxError:
-            if (is_json and label) or (
-                ("{" in line or "}" in line) and MAY_HOLD_COUNTS.search(line)
-            ):
+            braces = "{" in line or "}" in line
+            if (is_json and label is not None) or (braces and MAY_HOLD_COUNTS.search(line)):
                 raise
             continue
-        if label and not value:
-            raise TDesignError(f"{at.text}, line {skipped + 1}: This circuit has no counts.")
-        if label:
-            found.append(
-                (label[0].strip(" \t:="), at.find(value, f", line {skipped + 1}", bare=True))
-            )
-    return in_labels(found, at.text, at.search)
+        if label is not None:
+            lines.append((label.strip(" \t:="), value, f", line {skipped + 1}"))
+            if not value:
+                raise TDesignError(f"{at.text}{lines[-1][2]}: This circuit has no counts.")
+    labels, values, steps = zip(*lines, strict=True) if lines else ((), (), ())
+    if len(set(labels)) == 1 and are_count_dicts(values):
+        return [Dicts.of(values, at.text, step=steps.__getitem__)]
+    labelled = [(label, at.find(value, step, bare=True)) for label, value, step in lines]
+    return in_labels(labelled, at.text, at.search)
 
 
 def _parsed(text: str, place: str, skipped_lines: int) -> Any:

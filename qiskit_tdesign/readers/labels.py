@@ -1,7 +1,7 @@
 """What the names of files, keys and circuits say: their order, and which belong together."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.parts import Likely, Part, Search
@@ -15,7 +15,8 @@ NOT_DATA = re.compile(
     re.I,
 )
 _NAMES_KEPT = 5
-_NUMBER = re.compile(r"\d{1,100}(?:\.\d{1,100})?")
+_DIGITS = re.compile("([0-9]{1,100})")
+_NUMBER = re.compile(r"([0-9]{1,100}(?:\.[0-9]{1,100})?)")
 _VERSION = re.compile(
     r"(?<![a-z])(?:(?P<exact>ideal|noiseless|exact|expected|theory)|(?P<mitigated>mitigated)|"
     r"(?P<simulated>sim|simulat(?:ed|ion|or)s?|emulator|aer|fake|statevector|h\d-\dl?e|"
@@ -23,11 +24,12 @@ _VERSION = re.compile(
 )
 
 Labelled = list[tuple[str, list[Part]]]
+Numbers = list[tuple[float, ...]]
 
 
 def natural_order(name: object) -> list[str | int]:
     """Return a sort key that puts run2 before run10."""
-    pieces: list[str | int] = [*re.split(r"(\d{1,100})", str(name).lower())]
+    pieces: list[str | int] = [*_DIGITS.split(str(name).lower())]
     pieces[1::2] = map(int, pieces[1::2])
     return pieces
 
@@ -43,23 +45,23 @@ def template(label: str) -> str:
     return _NUMBER.sub("#", label)
 
 
-def numbers_in(labels: Sequence[str]) -> list[tuple[float, ...]]:
+def numbers_in(labels: Sequence[str]) -> Numbers:
     """Return the numbers that tell labels apart, or nothing unless they differ in no other way."""
-    text, each = "\0".join(labels), len(_NUMBER.findall(labels[0]))
-    if not each or template(text) != "\0".join([template(labels[0])] * len(labels)):
+    pieces, each = _NUMBER.split("\0".join(labels)), len(_NUMBER.findall(labels[0]))
+    if "#".join(pieces[::2]) != "\0".join([template(labels[0])] * len(labels)):
         return []
-    numbers = list(map(float, _NUMBER.findall(text)))
+    numbers = list(map(float, pieces[1::2]))
     columns = (numbers[at::each] for at in range(each) if len(numbers) == each * len(labels))
     return list(zip(*(column for column in columns if min(column) < max(column)), strict=True))
 
 
-def numeric_order(labels: Sequence[str]) -> Sequence[int]:
+def numeric_order(labels: Sequence[str], numbers: Numbers | None = None) -> Sequence[int]:
     """Return the labels' positions in the order of their numbers, if those count the circuits.
 
     Other numbers, such as seeds, say nothing of the order, unless sorting as text has set it.
     """
-    numbers, positions = numbers_in(labels), range(len(labels))
-    if len(set(numbers)) < len(labels):
+    numbers, positions = numbers or numbers_in(labels), range(len(labels))
+    if numbers == sorted(numbers) or len(set(numbers)) < len(labels):
         return positions
     counting = len(numbers[0]) == 1 and max(numbers)[0] - min(numbers)[0] < 2 * len(labels)
     if counting or list(labels) == sorted(labels):
@@ -92,7 +94,7 @@ def choose(found: Labelled, place: str, search: Search) -> Labelled:
         data = {kinds[each] for each in kinds if likely[each] >= max(least, _doubt_in(each))}
         kept = [(label, parts) for label, parts in kept if kinds[label] in data] or kept
         chosen = {label for label, _ in kept}
-        refuse_two_versions((label for label, _ in kept), place)
+        refuse_two_versions(chosen, place)
     search.passed_over += [label for label, parts in found if parts and label not in chosen]
     return kept
 
@@ -119,8 +121,10 @@ def in_labels(found: Labelled, at: str, search: Search) -> list[Part]:
     return [part for position in order for part in kept[position][1]]
 
 
-def refuse_two_versions(labels: Iterable[str], place: str) -> None:
+def refuse_two_versions(labels: Collection[str], place: str) -> None:
     """Refuse to pool data labelled as ideal, simulated or mitigated with data that are not."""
+    if not _VERSION.search(" ".join({*re.findall("[a-z][a-z_0-9-]+", " ".join(labels).lower())})):
+        return
     kinds = {
         frozenset(each.lastgroup for each in _VERSION.finditer(label.lower())): label
         for label in labels

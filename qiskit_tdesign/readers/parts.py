@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
@@ -62,25 +61,23 @@ class Part:
 
 @dataclass(kw_only=True)
 class Dicts(Part):
-    """Count dicts, end to end. `steps` holds what leads from `place` to each, if there are many."""
+    """Count dicts, end to end. `step` gives what leads from `place` to one of them."""
 
     keys: list[Any]
     counts: list[Any]
     lengths: list[int]
-    steps: Sequence[object] = ()
+    step: Callable[[int], str] = lambda circuit: ""
 
     @classmethod
     def of(cls, dicts: Sequence[Mapping[Any, Any]], place: str, **known: Any) -> "Dicts":
         """Take the keys and values of dicts, which can then be let go."""
-        values = dict.values if type(dicts[0]) is dict else lambda each: each.values()
-        return cls(
-            keys=list(chain.from_iterable(dicts)),
-            counts=list(chain.from_iterable(map(values, dicts))),  # type: ignore[arg-type]
-            lengths=list(map(len, dicts)),
-            size=len(dicts),
-            place=place,
-            **{"style": COUNT_DICTS, "likely": None} | known,
-        )
+        keys: list[Any] = []
+        counts: list[Any] = []
+        for each in dicts:
+            keys += each
+            counts += each.values()
+        known = {"style": COUNT_DICTS, "likely": None, "lengths": list(map(len, dicts))} | known
+        return cls(keys=keys, counts=counts, size=len(dicts), place=place, **known)
 
     @classmethod
     def of_shots(cls, shots: Iterable[Any], place: str, **known: Any) -> "Dicts":
@@ -202,7 +199,7 @@ class Place(NamedTuple):
 
 def is_count_dict(record: Any) -> bool:
     """Whether a value maps outcomes to numbers."""
-    if not isinstance(record, Mapping) or not record:
+    if not isinstance(record, dict | Mapping) or not record:
         return False
     # Either end will do, so that a stray key is refused by name and no circuit is passed over.
     keys = record.keys() if isinstance(record, dict) else list(record)

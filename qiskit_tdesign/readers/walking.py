@@ -48,7 +48,6 @@ _OF_DICTS: tuple[Adapter, ...] = (
     cirq.read_json,
     braket.read_task,
     pytket.read_dict,
-    azure.read_histogram,
     tables.read_columns,
 )
 _OF_LISTS: tuple[Adapter, ...] = (tagged.read_shots, tables.read_records, records.read_list)
@@ -123,7 +122,7 @@ def _in_text(text: str, at: Place) -> list[Part]:
 def _in_list(items: Sequence[Any], at: Place) -> list[Part]:
     first = items[0]
     if are_count_dicts(items) and not hasattr(first, "creg_sizes"):
-        return [Dicts.of(items, at.text, steps=range(len(items)))]
+        return [Dicts.of(items, at.text, step="[{}]".format)]
     if isinstance(first, str) and looks_like_outcome(first):
         shots = Dicts.of_shots(
             items, at.text, style=Style("lists of shots"), likely=Likely.DOUBTFUL
@@ -157,14 +156,17 @@ def _in_dict(record: Mapping[Any, Any], at: Place) -> list[Part]:
     labels = list(map(str, record))
     if len(wanted(labels, at.search)) == len(labels):
         values = list(record.values())
-        if are_count_dicts(values) and numbers_in(labels) and not hasattr(values[0], "creg_sizes"):
+        alike = are_count_dicts(values) and not hasattr(values[0], "creg_sizes")
+        if alike and (numbers := numbers_in(labels)):
             _refuse_outcomes_first(record, at)
-            order, keys = numeric_order(labels), list(record)
-            known = {"steps": [keys[at] for at in order], "names": [labels[at] for at in order]}
-            return [Dicts.of([values[at] for at in order], at.text, **known)]
+            order, keys = numeric_order(labels, numbers), list(record)
+            dicts, names = [values[row] for row in order], [labels[row] for row in order]
+            return [
+                Dicts.of(dicts, at.text, names=names, step=lambda row: f"[{keys[order[row]]!r}]")
+            ]
         if (parts := records.read_record(record, at)) is not None:
             return parts
-        parts = quantinuum.read_registers(record, at)
+        parts = azure.read_histogram(record, at) or quantinuum.read_registers(record, at)
     return records.note_origin(parts or _under_labels(record, at), records.Fields([record]), at)
 
 
@@ -191,4 +193,6 @@ def _refuse_outcomes_first(record: Mapping[Any, Any], at: Place) -> None:
 
 def _holds_bit_strings(value: Any) -> bool:
     """Whether `value` is surely counts, whatever its label: no qubit's number starts with 0."""
-    return isinstance(value, Mapping) and any(re.match("0[01x]", str(key)) for key in value)
+    return isinstance(value, Mapping) and bool(
+        re.search("\n0[01x]", "\n".join(["", *map(str, value)]))
+    )

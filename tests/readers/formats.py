@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from ibm_quantum_schemas.executor import version_0_1, version_2_0
 from qiskit.primitives import BitArray, DataBin, PrimitiveResult, SamplerPubResult
 from qiskit.result import Result
@@ -21,6 +22,9 @@ from qiskit_tdesign import Counts
 WRITERS = {}
 # Formats that spell outcomes as bare numbers, and so need to be told the width.
 NEED_WIDTH = {"hex_dicts", "int_key_dicts", "printed_int_keys", "quasi", "csv_eaten_zeros"}
+# Formats that write qubit 0 first.
+LEFTMOST = {"cirq", "braket", "braket_probabilities", "braket_counts", "pytket", "pytket_counts"}
+LEFTMOST |= {"azure", "azure_histograms", "tuple_keys", "printed_tuples", "qsystem", "csv_qubits"}
 
 
 def writer(function):
@@ -341,3 +345,173 @@ def run_directory(table, folder):
     for i, row in enumerate(table):
         Counts(row[None]).save(folder / f"run/counts/{5 * i}.json")
     return folder / "run"
+
+
+def bit_lists(row):
+    return bits(row).astype(int).tolist()
+
+
+def tuple_dicts(table, form=tuple):
+    return dicts(table, lambda k: form(k >> qubit & 1 for qubit in range(width(table))))
+
+
+def left_first(table):
+    return dicts(table, lambda k: f"{k:0{width(table)}b}"[::-1])
+
+
+def cirq_result(**arrays):
+    records = {
+        key: {"packed_digits": np.packbits(a).tobytes().hex(), "binary": True, "shape": a.shape}
+        for key, a in arrays.items()
+    }
+    return {"cirq_type": "ResultDict", "records": records}
+
+
+def braket_task(row, device="arn:aws:braket:us-east-1::device/qpu/ionq/Aria-1", **data):
+    about = {"shots": int(row.sum()), "deviceId": device}
+    return {"measuredQubits": [*range(width(row[None]))], "taskMetadata": about, **data}
+
+
+@writer
+def cirq(table, folder):
+    return save_json(folder, [cirq_result(m=bits(row)[:, None]) for row in table])
+
+
+@writer
+def braket(table, folder):
+    return save_json(folder, [braket_task(row, measurements=bit_lists(row)) for row in table])
+
+
+@writer
+def braket_probabilities(table, folder):
+    shares = [{k: n / sum(each.values()) for k, n in each.items()} for each in left_first(table)]
+    tasks = [braket_task(r, measurementProbabilities=p) for r, p in zip(table, shares, strict=True)]
+    return save_json(folder, tasks)
+
+
+@writer
+def braket_counts(table, folder):
+    return save_json(folder, [{"measurement_counts": each} for each in left_first(table)])
+
+
+@writer
+def pytket(table, folder):
+    # Its bits may be listed in any order.
+    listed = [["c", [bit]] for bit in reversed(range(width(table)))]
+    packed = (np.packbits(bits(row)[:, ::-1], axis=1).tolist() for row in table)
+    return save_json(folder, [{"bits": listed, "shots": {"array": each}} for each in packed])
+
+
+@writer
+def pytket_counts(table, folder):
+    def entries(counts):
+        return [{"outcome": {"array": [np.packbits(k).tolist()]}, "count": n} for k, n in counts]
+
+    listed = [["c", [bit]] for bit in range(width(table))]
+    results = [{"bits": listed, "counts": entries(each.items())} for each in tuple_dicts(table)]
+    return save_json(folder, results)
+
+
+@writer
+def azure(table, folder):
+    results = [
+        {"Histogram": [{"Outcome": k, "Display": str([*k]), "Count": n} for k, n in each.items()]}
+        for each in tuple_dicts(table)
+    ]
+    return save_json(folder, {"DataFormat": "microsoft.quantum-results.v2", "Results": results})
+
+
+@writer
+def azure_histograms(table, folder):
+    results = [
+        {str([*k]): {"outcome": k, "count": n} for k, n in each.items()}
+        for each in tuple_dicts(table)
+    ]
+    return save_json(folder, results)
+
+
+@writer
+def tuple_keys(table, folder):
+    return save_json(folder, tuple_dicts(table, lambda each: str(tuple(each))))
+
+
+@writer
+def printed_tuples(table, folder):
+    numpy_keys = tuple_dicts(table, lambda each: tuple(map(np.uint8, each)))
+    return save(folder, "data.out", "\n".join(f"Counter({each})" for each in numpy_keys))
+
+
+@writer
+def quantinuum(table, folder):
+    strings = ([f"{k:0{width(table)}b}" for k in shots(row)] for row in table)
+    jobs = [{"job": "a1", "machine": "H2-1", "results": {"c": each}} for each in strings]
+    return save_json(folder, jobs)
+
+
+@writer
+def qsystem(table, folder):
+    return save_json(folder, [[[["c", shot]] for shot in bit_lists(row)] for row in table])
+
+
+@writer
+def ionq(table, folder):
+    jobs = [
+        {
+            "qubits": width(table),
+            "shots": int(row.sum()),
+            # Outcome 2 shows that the keys are in base ten.
+            "data": {"histogram": {2: 0} | {k: round(n / row.sum(), 6) for k, n in each.items()}},
+        }
+        for row, each in zip(table, dicts(table, int), strict=True)
+    ]
+    return save_json(folder, jobs)
+
+
+@writer
+def pennylane_samples(table, folder):
+    with np.printoptions(threshold=10**6):
+        return save(folder, "data.txt", repr([bits(row).astype(int) for row in table]))
+
+
+@writer
+def nested_beside_circuits(table, folder):
+    text = 'OPENQASM 2.0; gate g a { x a; } // {"a": 1}'
+    runs = {
+        f"trial {i}": {"qasm": text, "qubit_map": {"0": 5, "1": 7}, "hardware": {"out": each}}
+        for i, each in enumerate(dicts(table))
+    }
+    return save_json(folder, {"experiment": {"seeds": [1, 2, 3, 4], "runs": runs}})
+
+
+def frame(table):
+    return pd.DataFrame(long_rows(table), columns=["circuit", "bitstring", "count"])
+
+
+@writer
+def long_records(table, folder):
+    return save_json(folder, frame(table).to_dict("records"))
+
+
+@writer
+def long_columns(table, folder):
+    return save_json(folder, frame(table).to_dict("list"))
+
+
+@writer
+def workbook(table, folder):
+    with pd.ExcelWriter(folder / "data.xlsx") as book:
+        pd.DataFrame({"Operator": ["A"], "Fridge": [2]}).to_excel(book, sheet_name="Notes")
+        frame(table).to_excel(book, sheet_name="Counts", index=False, startrow=2)
+    return folder / "data.xlsx"
+
+
+@writer
+def csv_probabilities(table, folder):
+    rows = [[i, key, n / table[i].sum(), table[i].sum()] for i, key, n in long_rows(table)]
+    return save_csv(folder, [["circuit", "bitstring", "probability", "shots"], *rows])
+
+
+@writer
+def csv_qubits(table, folder):
+    rows = [[i, *shot] for i, row in enumerate(table) for shot in bit_lists(row)]
+    return save_csv(folder, [["circuit", *(f"q{j}" for j in range(width(table)))], *rows])

@@ -49,8 +49,9 @@ def x_on_qubit_0():
 
 
 @pytest.mark.parametrize("name", WRITERS)
-@pytest.mark.parametrize(("bit_order", "column"), [("little", 1), ("big", 4)])
-def test_x_on_qubit_0_lands_on_qubit_0_from_files(name, bit_order, column, x_on_qubit_0, tmp_path):
+@pytest.mark.parametrize("bit_order", [None, "little", "big"])
+def test_x_on_qubit_0_lands_on_qubit_0_from_files(name, bit_order, x_on_qubit_0, tmp_path):
+    column = 1 if bit_order in (None, "big" if name in formats.LEFTMOST else "little") else 4
     table = np.asarray(as_counts(StatevectorSampler().run([x_on_qubit_0], shots=9).result()))
     assert np.asarray(load(name, table, tmp_path, bit_order=bit_order))[0, column] == 9
 

@@ -20,6 +20,7 @@ def read_task(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
     part: Part
     if record.get("measurements"):
         bits = as_array(record["measurements"])
+        bits = bits.astype(int) if bits.dtype.kind == "U" else bits  # As its simulators give them.
         if bits.ndim != 2 or not 0 <= np.min(bits) <= np.max(bits) <= 1:
             raise ValueError("its measurements are not bits")
         part = Shots.listed({"b": bits}, at.text, STYLE.name)

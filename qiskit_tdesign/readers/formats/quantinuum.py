@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from functools import reduce
+from operator import add
 from typing import Any
 
 from qiskit_tdesign.readers.labels import NOT_DATA, refuse_two_versions
@@ -21,7 +23,7 @@ def read_registers(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
         if isinstance(shots, list) and shots and isinstance(shots[0], str)
         if shots[0].isdigit() and not NOT_DATA.fullmatch(str(name))
     }
-    if not lists or any(shots.strip("01") for each in lists.values() for shots in set(each)):
+    if not lists or any(re.search("[^01]", "".join(each)) for each in lists.values()):
         return None
     widths = [len(shots[0]) for shots in lists.values()]
     if (
@@ -33,5 +35,5 @@ def read_registers(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
         return None
     refuse_two_versions(lists, at.text)
     style = Style("lists of shots", None, tuple(zip(lists, widths, strict=True)))
-    joined = map("".join, zip(*reversed(lists.values()), strict=True))
+    joined = reduce(lambda low, high: map(add, high, low), lists.values())  # type: ignore[arg-type, return-value]
     return [Dicts.of_shots(joined, at.text, style=style, likely=Likely.DOUBTFUL)]

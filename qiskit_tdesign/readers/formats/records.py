@@ -26,7 +26,8 @@ class Fields:
     """Records of one shape, by column. The fields of their header, metadata and data too."""
 
     def __init__(self, records: Sequence[Mapping[Any, Any]]) -> None:
-        self.records, self.paths = records, {}
+        self.records = records
+        self.paths: dict[str, tuple[str | None, Any]] = {}
         for holder in ("metadata", "data", None, "header"):
             if isinstance(inner := records[0] if holder is None else records[0].get(holder), dict):
                 self.paths |= {str(key).strip().lower(): (holder, key) for key in inner}
@@ -54,12 +55,13 @@ def read_list(records: Sequence[Any], at: Place) -> list[Part] | None:
     dicts = fields.get(dict, *candidates) if len(candidates) == 1 else None
     if not dicts or not are_count_dicts(dicts) or at.search.reading.only or not _alike(fields):
         return None
-    names, steps = _names(fields), range(len(records))
+    order: Sequence[int] = range(len(records))
     # A Result lists its circuits as they were sent, whatever their names.
-    if names and "header" not in records[0] and (order := numeric_order(names)) != steps:
+    if "header" not in records[0] and (names := _names(fields)):
+        order = numeric_order(names)
         fields.records, dicts = [records[at] for at in order], [dicts[at] for at in order]
-        steps = order  # type: ignore[assignment]
-    return _described([Dicts.of(dicts, at.text, steps=steps)], fields, candidates[0], at)
+    part = Dicts.of(dicts, at.text, step=lambda row: f"[{order[row]}]")
+    return _described([part], fields, candidates[0], at)
 
 
 def read_record(record: Mapping[Any, Any], at: Place) -> list[Part] | None:

@@ -43,7 +43,9 @@ def read_encoded(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
         return None
     kind, value = record["__type__"], record["__value__"]
     if kind not in ("DataBin", "BitArray"):
-        return at.find(value) if isinstance(value, Mapping) else []
+        if not isinstance(value, Mapping):
+            return []
+        return at.find(value.get("data", value) if kind == "SamplerPubResult" else value)
     packed = {}
     for name, field in (value["fields"] if kind == "DataBin" else {"0": record}).items():
         if isinstance(field, Mapping) and field.get("__type__") == "BitArray":
@@ -134,7 +136,7 @@ def read_quasi_distributions(record: Mapping[Any, Any], at: Place) -> list[Part]
     shots = [each.get("shots", at.search.reading.shots) for _, each in about]
     if not all(shots):
         raise TDesignError(f"{at.text}: Without 'shots' in its 'metadata' this gives no counts.")
-    known = {"shots": shots, "steps": range(len(dicts))}
+    known = {"shots": shots, "step": "[{}]".format}
     return [Dicts.of(dicts, f"{at.text}['quasi_dists']", style=_STYLE, **known)]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -35,16 +36,19 @@ class Table:
         self, columns: Columns, cells: Mapping[int, Cells], at: Place, locate: Callable[[int], str]
     ) -> None:
         blanks = (c.blank().all(axis=1) if at == GRID else c.blank() for at, c in cells.items())
-        dropped = reduce(np.logical_and, blanks)
+        dropped = np.asarray(reduce(np.logical_and, blanks))
         for label in (*columns.outcome, *columns.circuit):
             dropped |= cells[label].matching(_NOT_A_CIRCUIT.fullmatch)
         if dropped.all():
             raise TDesignError(f"{at.text}: No circuits: the table has no rows of counts.")
-        rows = np.flatnonzero(~dropped) if dropped.any() else range(len(dropped))
+        rows: Any = np.flatnonzero(~dropped) if dropped.any() else range(len(dropped))
         self.columns, self.at, self.size = columns, at, len(rows)
         self.cells = {column: each.without(dropped) for column, each in cells.items()}
-        self.locate = lambda row: at.text + locate(rows[row])
-        self._step = lambda row: locate(rows[row])
+        self._step: Callable[[int], str] = lambda row: locate(rows[row])
+
+    def locate(self, row: int) -> str:
+        """Return where one of the rows that hold data stands in the source."""
+        return self.at.text + self._step(row)
 
     def parts(self) -> list[Part]:
         """Return the table's circuits."""

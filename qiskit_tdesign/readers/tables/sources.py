@@ -79,7 +79,8 @@ def read_workbook(data: bytes, archive: Archive | None, at: Place) -> list[Part]
             _check_extent(archive.read(name) if archive else b"")
     try:
         options = {"header": None, "dtype": object, "na_filter": False, "engine": "calamine"}
-        sheets = pd.read_excel(io.BytesIO(data), sheet_name=None, **options)
+        with warnings.catch_warnings(action="ignore"):
+            sheets = pd.read_excel(io.BytesIO(data), sheet_name=None, **options)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # The parser fails in many ways, Rust panics among them.
