@@ -1,6 +1,8 @@
 """Counts paired with the circuits behind them: by name, by number, or else by position."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,13 @@ from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.assembling import reread
+from qiskit_tdesign.readers.bits import reversed_bits
 from qiskit_tdesign.readers.labels import AUTOMATIC_NAME, natural_order, numbers_in
 from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
 from qiskit_tdesign.statistics.reruns import merge_reruns
 
+_ORDERS: dict[str, Any] = {"in numeric order": natural_order, "in alphabetical order": str}
 _FEWEST_CIRCUITS = 8
 _CELLS_COMPARED = 2**18
 
@@ -29,19 +33,36 @@ def with_ideal(counts: Counts, ideal: Floats, names: Sequence[str], *, either_en
     """
     if ideal.shape[1] != counts.table.shape[1]:
         raise _mismatch(counts, ideal)
-    rows = _rows_by_name(counts.provenance.circuit_names, names, len(ideal))
-    if rows is not None:
-        unused = len(ideal) - len(set(rows))
-        notes = [f"{unused:,} of the {len(ideal):,} circuits have no counts."] * bool(unused)
-        return _best_reading(counts, ideal[rows], notes, either_end, by_position=False)
-    dropped = list(counts.provenance.dropped_circuits)
-    if len(ideal) < len(counts) and len(merged := merge_reruns(counts)) == len(ideal):
-        counts, dropped = merged, []
-    if len(ideal) != len(counts) + len(dropped):
+    own, dropped = counts.provenance.circuit_names, list(counts.provenance.dropped_circuits)
+    pairings = {}
+    if (rows := _rows_by_name(own, names, len(ideal))) is not None:
+        pairings["by name"] = np.array(rows)
+    elif len(ideal) < len(counts) and len(merged := merge_reruns(counts)) == len(ideal):
+        counts, own, dropped = merged, (), []
+    if len(ideal) == len(counts) + len(dropped):
+        pairings["by position"] = places = np.delete(np.arange(len(ideal)), dropped)
+        for words, key in _ORDERS.items() if own else ():
+            order = sorted(range(len(own)), key=list(map(key, own)).__getitem__)
+            pairings[words] = places[np.argsort(order)]
+    if not pairings:
         raise _mismatch(counts, ideal)
-    return _best_reading(
-        counts, np.delete(ideal, dropped, axis=0), [], either_end, by_position=True
+    pairing, flipped = _best_reading(counts, ideal, pairings, either_end)
+    changes = [f"matched to the circuits {pairing}"] * (pairing != next(iter(pairings)))
+    changes += ["read with their bits reversed"] * flipped
+    notes = [f"The counts were {' and '.join(changes)}, since only so do they agree."] * bool(
+        changes
     )
+    if unused := len(ideal) - len(dropped) - len(set(pairings[pairing].tolist())):
+        notes += [f"{unused:,} of the {len(ideal):,} circuits have no counts."] * (unused > 0)
+    details = dict(counts.provenance.details)
+    if flipped:
+        counts = reread(counts, Reading(bit_order="big"))
+        details["read_as"] = (
+            f"{details['read_as'].rpartition(';')[0]}; qubit 0 as the circuits show"
+        )
+        details.pop("bit_order", None)
+    paired = counts.replace(ideal=ideal[pairings[pairing]])
+    return paired.marked(details=details, notes=[*counts.provenance.notes, *notes])
 
 
 def _rows_by_name(wanted: Sequence[str], names: Sequence[str], size: int) -> list[int] | None:
@@ -62,12 +83,11 @@ def _rows_by_name(wanted: Sequence[str], names: Sequence[str], size: int) -> lis
         return None
     if places.keys() >= {*asked}:
         return [places[number] for number in asked]
-    if len(asked) == size and len(asked[0]) == len(offered[0]):
-        shift = np.subtract(min(offered), min(asked))
-        shifted = [tuple(shift + number) for number in asked]
-        if places.keys() == {*shifted}:  # As when one counts from 0 and the other from 1.
+    for shift in (1, -1):  # One may count from 0 and the other from 1.
+        if places.keys() == {*(shifted := [(first + shift, *rest) for first, *rest in asked])}:
             return [places[number] for number in shifted]
-    if 2 * len(places.keys() & {*asked}) > len(asked):
+    # Qiskit also appends a number of its own to a circuit's name when it binds parameters.
+    if 2 * len(places.keys() & {*asked}) > len(asked) and not re.search(r"-\d+$", [*names, ""][0]):
         odd = next(name for name, number in zip(wanted, asked, strict=True) if number not in places)
         raise TDesignError(
             f"The counts named {odd!r} have no circuit of that number, though most others do. Pass "
@@ -77,47 +97,22 @@ def _rows_by_name(wanted: Sequence[str], names: Sequence[str], size: int) -> lis
 
 
 def _best_reading(
-    counts: Counts, ideal: Floats, notes: list[str], either_end: bool, *, by_position: bool
-) -> Counts:
-    """Take another order of bits or rows, if a file leaves it open and only that one matches."""
-    if "read_as" in counts.provenance.details and len(counts) >= _FEWEST_CIRCUITS:
-        some = np.arange(0, len(counts), 1 + counts.table.size // _CELLS_COMPARED)
-        expected = _unit_rows(ideal[some])
-
-        def matches(candidate: Counts) -> Floats:
-            return np.asarray(np.sum(_unit_rows(candidate.table[some]) * expected, axis=1))
-
-        best, chosen = matches(counts), (counts, "")
-        for candidate, note in _other_readings(counts, either_end, by_position):
-            gain = (own := matches(candidate)) - best
-            if gain.mean() * np.sqrt(len(gain) - 1) > BEYOND_DOUBT * gain.std() + 1e-3:
-                best, chosen = own, (candidate, note)
-        counts, note = chosen
-        notes += [f"{note}, since only so do the counts match the circuits."] * bool(note)
-    return counts.replace(ideal=ideal).marked(notes=[*counts.provenance.notes, *notes])
-
-
-def _other_readings(
-    counts: Counts, either_end: bool, by_position: bool
-) -> Iterator[tuple[Counts, str]]:
-    names, rows = counts.provenance.circuit_names, range(len(counts))
-    orders: dict[str, Any] = {
-        "numeric order": lambda row: natural_order(names[row]),
-        "the order of their names as text": names.__getitem__,
-    }
-    readings = [(counts, "")]
-    for words, key in orders.items() if names and by_position else ():
-        if (order := sorted(rows, key=key)) != list(rows):
-            readings.append((counts[order], f"The circuits' counts were put in {words}"))
-            yield readings[-1]
-    for each, note in readings if either_end else ():
-        about = each.provenance.details
-        details = about | {
-            "read_as": f"{about['read_as'].rpartition(';')[0]}; qubit 0 as the circuits show"
-        }
-        details.pop("bit_order", None)
-        flipped = reread(each, Reading(bit_order="big")).marked(details=details)
-        yield flipped, f"{note}, and their bits reversed" if note else "The bits were reversed"
+    counts: Counts, ideal: Floats, pairings: dict[str, Ints], either_end: bool
+) -> tuple[str, bool]:
+    """Return the first pairing, unflipped, unless a file leaves it open and another fits."""
+    chosen = next(iter(pairings)), False
+    if "read_as" not in counts.provenance.details or len(counts) < _FEWEST_CIRCUITS:
+        return chosen
+    some = np.arange(0, len(counts), 1 + counts.table.size // _CELLS_COMPARED)
+    seen, best = _unit_rows(counts.table[some]), None
+    for (name, rows), flipped in product(pairings.items(), [False, True][: 1 + either_end]):
+        agreement = np.sum(
+            (reversed_bits(seen) if flipped else seen) * _unit_rows(ideal[rows[some]]), 1
+        )
+        gain = agreement - (best := agreement if best is None else best)
+        if gain.mean() * np.sqrt(len(gain) - 1) > BEYOND_DOUBT * gain.std() + 1e-3:
+            best, chosen = agreement, (name, flipped)
+    return chosen
 
 
 def _unit_rows(rows: Floats | Ints) -> Floats:
