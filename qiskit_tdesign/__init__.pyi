@@ -4,11 +4,14 @@ from .classifiers.paper import paper_networks as paper_networks
 from .classifiers.trained import TrainedClassifier as TrainedClassifier
 from .classifiers.trained import load_classifier as load_classifier
 from .classifiers.training.train import train as train
+from .comparing import compare as compare
 from .data.counts import Counts as Counts
 from .datasets.dataset import Dataset as Dataset
 from .datasets.dataset import features_by_depth as features_by_depth
 from .datasets.dataset import load_dataset as load_dataset
 from .datasets.dataset import make_dataset as make_dataset
+from .distances import expressibility as expressibility
+from .distances import frame_potential as frame_potential
 from .ensembles.descriptions import LRC as LRC
 from .ensembles.descriptions import RDC as RDC
 from .ensembles.descriptions import Brickwork as Brickwork
@@ -21,6 +24,7 @@ from .ensembles.sample import Sample as Sample
 from .errors import TDesignError as TDesignError
 from .loading import load_counts as load_counts
 from .planning import plan as plan
+from .results.comparison.result import Comparison as Comparison
 from .results.plan import Plan as Plan
 from .results.report.figures import plot_moments as plot_moments
 from .results.report.figures import plot_probability_histogram as plot_probability_histogram

@@ -35,7 +35,9 @@ def with_ideal(counts: Counts, ideal: Floats, names: Sequence[str], *, either_en
         raise _mismatch(counts, ideal)
     own, dropped = counts.provenance.circuit_names, list(counts.provenance.dropped_circuits)
     pairings = {}
-    if (rows := _rows_by_name(own, names, len(ideal))) is not None:
+    # Names that repeat are reruns only if there are more rows than circuits.
+    telling = own and (len(set(own)) == len(own) or len(own) > len(ideal))
+    if rows := telling and (_by_name(own, names) or _by_number(own, names, len(ideal))):
         pairings["by name"] = np.array(rows)
     elif len(ideal) < len(counts) and len(merged := merge_reruns(counts)) == len(ideal):
         counts, own, dropped = merged, (), []
@@ -47,53 +49,65 @@ def with_ideal(counts: Counts, ideal: Floats, names: Sequence[str], *, either_en
     if not pairings:
         raise _mismatch(counts, ideal)
     pairing, flipped = _best_reading(counts, ideal, pairings, either_end)
-    changes = [f"matched to the circuits {pairing}"] * (pairing != next(iter(pairings)))
-    changes += ["read with their bits reversed"] * flipped
-    notes = [f"The counts were {' and '.join(changes)}, since only so do they agree."] * bool(
-        changes
-    )
-    if unused := len(ideal) - len(dropped) - len(set(pairings[pairing].tolist())):
-        notes += [f"{unused:,} of the {len(ideal):,} circuits have no counts."] * (unused > 0)
-    details = dict(counts.provenance.details)
-    if flipped:
-        counts = reread(counts, Reading(bit_order="big"))
-        details["read_as"] = (
-            f"{details['read_as'].rpartition(';')[0]}; qubit 0 as the circuits show"
+    notes, details = [*counts.provenance.notes], dict(counts.provenance.details)
+    if pairing != next(iter(pairings)):
+        notes.append(
+            f"The counts were matched to the circuits {pairing}, as only so do they agree."
         )
+    if (unused := len(ideal) - len(dropped) - len(set(pairings[pairing].tolist()))) > 0:
+        notes.append(f"{unused:,} of the {len(ideal):,} circuits have no counts.")
+    if flipped:
+        counts, how = (
+            reread(counts, Reading(bit_order="big")),
+            details["read_as"].rpartition(";")[0],
+        )
+        notes.append("The counts were read with their bits reversed, as only so do they agree.")
+        details["read_as"] = f"{how}; qubit 0 as the circuits show"
         details.pop("bit_order", None)
-    paired = counts.replace(ideal=ideal[pairings[pairing]])
-    return paired.marked(details=details, notes=[*counts.provenance.notes, *notes])
+    return counts.replace(ideal=ideal[pairings[pairing]]).marked(details=details, notes=notes)
 
 
-def _rows_by_name(wanted: Sequence[str], names: Sequence[str], size: int) -> list[int] | None:
-    """Return the circuit behind each row of counts, if their names or numbers say."""
-    if not wanted:
-        return None
+def _by_name(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Return the circuit behind each row of counts, or nothing unless all are found."""
     rows = {name: row for row, name in enumerate(names)}
-    automatic = not names or any(map(AUTOMATIC_NAME.fullmatch, names))
     # Qiskit numbers circuits afresh in each process, so some of its names may match by chance.
-    if len(rows) == size and (rows.keys() == {*wanted} if automatic else rows.keys() >= {*wanted}):
-        return [rows[name] for name in wanted]
-    asked = [] if any(map(AUTOMATIC_NAME.fullmatch, wanted)) else numbers_in(wanted)
-    offered = [] if automatic else numbers_in(names)
+    found = rows.keys() == {*wanted} if _are_automatic(names) else rows.keys() >= {*wanted}
+    return [rows[name] for name in wanted] if found and len(rows) == len(names) else []
+
+
+def _by_number(wanted: Sequence[str], names: Sequence[str], size: int) -> list[int]:
+    """Do the same by the names' numbers. One set may count from 0 and the other from 1."""
+    asked = [] if _are_automatic(wanted) else numbers_in(wanted)
+    offered = [] if _are_automatic(names) else numbers_in(names)
     if not offered and len(wanted) < size and (0,) in asked:
         offered = [(row,) for row in range(size)]
     places = {number: row for row, number in enumerate(offered)}
     if not asked or len(places) < size:
-        return None
-    if places.keys() >= {*asked}:
-        return [places[number] for number in asked]
-    for shift in (1, -1):  # One may count from 0 and the other from 1.
-        if places.keys() == {*(shifted := [(first + shift, *rest) for first, *rest in asked])}:
-            return [places[number] for number in shifted]
+        return []
+    firsts = min(asked)[0], min(offered)[0]
+    shifts = [0, firsts[1] - firsts[0]] if {*firsts} == {0, 1} else [0]
+    tried = ([(first + shift, *rest) for first, *rest in asked] for shift in shifts)
+    fits = [[places[each] for each in numbers] for numbers in tried if places.keys() >= {*numbers}]
+    if len(fits) > 1:
+        raise TDesignError(
+            f"The counts named {wanted[0]!r} could belong to the circuit {names[fits[0][0]]!r} or, "
+            f"if they count from 1, to {names[fits[1][0]]!r}. Pass only the circuits that have counts."
+        )
     # Qiskit also appends a number of its own to a circuit's name when it binds parameters.
-    if 2 * len(places.keys() & {*asked}) > len(asked) and not re.search(r"-\d+$", [*names, ""][0]):
+    most = 2 * len(places.keys() & {*asked}) > len(asked) and not re.search(
+        r"-\d+$", [*names, ""][0]
+    )
+    if most and not fits:
         odd = next(name for name, number in zip(wanted, asked, strict=True) if number not in places)
         raise TDesignError(
             f"The counts named {odd!r} have no circuit of that number, though most others do. Pass "
             "that circuit too, or leave its counts out."
         )
-    return None
+    return fits[0] if fits else []
+
+
+def _are_automatic(names: Sequence[str]) -> bool:
+    return not names or any(map(AUTOMATIC_NAME.fullmatch, names))
 
 
 def _best_reading(

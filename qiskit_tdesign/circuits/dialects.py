@@ -59,8 +59,9 @@ def from_hqslib(text: str) -> str:
     """Return OpenQASM 2 without Quantinuum's library."""
     if not _HQSLIB.search(text):
         return text
-    names = re.compile(rf"\b({'|'.join(_HQSLIB_NAMES)})\b")
-    return _HQSLIB.sub(" ".join(_HQSLIB_GATES), names.sub(lambda n: _HQSLIB_NAMES[n[0]], text))
+    calls = re.compile(rf"((?:^|[;{{)])\s*)({'|'.join(_HQSLIB_NAMES)})\b(?!\s*\[)", re.M)
+    text = calls.sub(lambda call: call[1] + _HQSLIB_NAMES[call[2]], text)
+    return _HQSLIB.sub(" ".join(_HQSLIB_GATES), re.sub(r'include\s+"qelib1\.inc"\s*;', "", text))
 
 
 def with_sorted_parameters(text: str) -> str:
@@ -81,7 +82,7 @@ def from_braket(text: str) -> str:
     if unknown := set(_PRAGMA.findall(text)) - {"verbatim", "result"}:
         raise TDesignError(f"Braket's {min(unknown)} pragma is not read. Compile it to gates.")
     text = _PRAGMA.sub("", text)
-    if re.search(r'include\s+"stdgates', text):
+    if re.search(r'^[^/\n]*include\s+"stdgates', text, re.M):
         return text
     defined, used = map(set, zip(("", ""), *_STATEMENT.findall(text), strict=True))
     if defined & {"cx", "h", "rx", "rz", "sx", "x"}:  # It brings its own gates.

@@ -10,7 +10,9 @@ import typer
 from qiskit_tdesign.cli import (
     analyze,
     collect,
+    compare,
     dataset,
+    distances,
     plan,
     reproduce,
     survey,
@@ -36,6 +38,8 @@ app.command()(plan.plan)
 app.command()(collect.collect)
 app.command()(survey.survey)
 app.command()(sweep.sweep)
+app.command()(distances.distances)
+app.command()(compare.compare)
 app.command()(dataset.dataset)
 app.command()(train.train)
 app.command()(reproduce.reproduce)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from qiskit_tdesign.results.survey.result import Survey
     from qiskit_tdesign.results.sweep.result import Sweep
 
-_SAVED_RESULT = re.compile(rb'"qiskit-tdesign/(report|survey|sweep)"')
+_SAVED_RESULT = re.compile(rb'"qiskit-tdesign/(report|survey|sweep|comparison)"')
 
 
 class Printable(Protocol):

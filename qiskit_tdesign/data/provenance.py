@@ -12,7 +12,8 @@ Metadata = dict[str, Any]
 
 LEANING = "so the rest lean towards likely measurement records."
 # What holds of joined counts only if it holds of every part.
-_AGREED = ("run_dir", "noiseless", "next_best_chains")
+_AGREED = ("run_dir", "noiseless", "noiseless_orders", "next_best_chains")
+_KINDS = {"circuit_names": list, "noiseless_orders": dict, "next_best_chains": dict}
 # Lists that joined parts add up.
 _GATHERED = ("notes", "job_ids", "simulated_by")
 
@@ -36,6 +37,7 @@ class Provenance:
         noiseless: Whether the counts are known to be free of noise.
         circuit_names: What the source calls each circuit, if it tells them apart.
         merged_reruns: How many rows were reruns, and have been added to their circuit's first.
+        noiseless_orders: What the known circuits reach as "states" and as "unitaries".
         next_best_chains: By qubit of a chain that we chose, the best without it; [] if none.
     """
 
@@ -53,6 +55,7 @@ class Provenance:
     noiseless: bool = False
     circuit_names: Sequence[str] = ()
     merged_reruns: int = 0
+    noiseless_orders: Mapping[str, int] = field(default_factory=dict)
     next_best_chains: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @classmethod
@@ -81,9 +84,11 @@ class Provenance:
         total = plain.get("total_entangled_qubits", 0)
         whole_number("total_entangled_qubits", total, 0, MAX_TOTAL_QUBITS)
         whole_number("merged_reruns", plain.get("merged_reruns", 0), 0)
-        for name, kind in {"circuit_names": list, "next_best_chains": dict}.items():
+        for name, kind in _KINDS.items():
             if not isinstance(plain.get(name, kind()), kind):
                 raise TDesignError(f'The metadata\'s "{name}" is not ours. Remove or rename it.')
+        for order in plain.get("noiseless_orders", {}).values():
+            whole_number("noiseless_orders", order, 0)
         if len(names := plain.pop("circuit_names", [])) == num_circuits > 0:
             plain["circuit_names"] = list(map(str, names))
         known = {

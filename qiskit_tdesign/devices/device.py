@@ -1,7 +1,9 @@
 """What circuits must be fitted to, whatever kind of backend is behind it."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from qiskit.transpiler import Target
@@ -43,3 +45,12 @@ class Device:
         """Describe a BackendV2."""
         configuration = getattr(backend, "configuration", lambda: None)()
         return cls(backend.name, backend.target, configuration, **traits)
+
+
+def calibration_date(backend: Any) -> datetime | None:
+    """Return when a chip's error rates were last measured, if it says."""
+    # Only to be shown, so no provider's way of lacking it may stop a run.
+    with suppress(Exception):
+        date = backend.properties().last_update_date
+        return date if isinstance(date, datetime) else None
+    return None

@@ -29,8 +29,6 @@ _ENDS = {"little": "rightmost", "big": "leftmost"}
 def assemble(sources: Labelled, search: Search, found: Provenance) -> Counts:
     """Return the circuits of all sources. `found` is what is known beside them."""
     sources, reading = _of_one_kind(sources, search), search.reading
-    if reading.only is not None and not search.narrowed:
-        raise TDesignError(f"No file, key, sheet, column or backend matches only={reading.only!r}.")
     parts = [part for _, own in sources for part in own]
     counts, counted = _joined(parts, reading)
     if len(sources) > 1:
@@ -45,7 +43,7 @@ def assemble(sources: Labelled, search: Search, found: Provenance) -> Counts:
     if counted and (narrower := _without_unused_bits(counts, counted[0], reading)):
         search.reading = narrower
         return assemble(sources, search, found)
-    counts = _described(counts, parts, counted, search, found)
+    counts = _of_one_version(_described(counts, parts, counted, search, found), search)
     selected = counts.provenance.post_selected or any(each.chosen.record for each in counted)
     return counts.without_thin_circuits() if selected else counts
 
@@ -58,6 +56,15 @@ def _of_one_kind(sources: Labelled, search: Search) -> Labelled:
         sources = [(n, [p for p in own if p.backend in (None, *kept)]) for n, own in sources]
     refuse_two_versions(kept, "The backends")
     return [(name, own) for name, own in sources if own]
+
+
+def _of_one_version(counts: Counts, search: Search) -> Counts:
+    """Do the same by the circuits' own names."""
+    names = counts.provenance.circuit_names
+    refuse_two_versions(kept := set(wanted(names, search)), "The circuits")
+    if (only := search.reading.only) is not None and not search.narrowed:
+        raise TDesignError(f"No file, key, sheet, column, backend or name matches only={only!r}.")
+    return counts if kept.issuperset(names) else counts[[name in kept for name in names]]
 
 
 def _joined(parts: Sequence[Part], reading: Reading) -> tuple[Counts, list[Counted]]:
@@ -142,49 +149,44 @@ def _described(
     counts: Counts, parts: Sequence[Part], counted: list[Counted], search: Search, found: Provenance
 ) -> Counts:
     reading, own = search.reading, counts.provenance
-    details, notes = found.details | reading.metadata, [*own.notes]
-    orders = {reading.bit_order or each.order for each in counted} or {reading.bit_order}
+    details, notes = own.details | found.details | reading.metadata, [*own.notes]
+    orders = {each.order for each in counted} or {None}
+    leftmost = all((reading.bit_order or order) == "big" for order in orders)
+    details |= {"bit_order": "big"} if leftmost else {}
     if formats := [name for name in dict.fromkeys(part.style.name for part in parts) if name]:
-        ends = " or ".join(
-            sorted(_end(each.order, reading) for each in {c.order: c for c in counted}.values())
-        )
-        details["read_as"] = (
-            f"{' and '.join(abridged(formats))}; qubit 0 {ends or _end(None, reading)}"
-        )
+        ends = " or ".join(sorted(_end(order, reading.bit_order) for order in orders))
+        details["read_as"] = f"{' and '.join(abridged(formats))}; qubit 0 {ends}"
         backends = [part.backend for part in parts if part.backend] or search.backends
         details |= {"backend": ", ".join(dict.fromkeys(backends))} if backends else {}
-    details |= {"bit_order": "big"} if orders == {"big"} else {}
     if search.passed_over:
         names = abridged([PurePath(name).name for name in dict.fromkeys(search.passed_over)])
         notes.append(f"Passed over, as no new counts: {', '.join(names)}.")
     # They describe whole outcomes, so they say nothing certain of some bits or one record.
-    if all(part.ideal for part in parts) and not any(c.chosen[1:] != ((), ()) for c in counted):
+    if all(part.ideal for part in parts) and reading.register is reading.postselect is None:
         with located(parts[0].place):
             counts = counts.replace(ideal=[row for part in parts for row in part.ideal or ()])
-        if orders == {"big"}:
-            counts = counts.replace(ideal=reversed_bits(np.asarray(counts.ideal)))
+        counts = (
+            counts.replace(ideal=reversed_bits(np.asarray(counts.ideal))) if leftmost else counts
+        )
     names = [name for part in parts for name in part.names or ()]
+    named = len(names) == len(counts) and len(set(names)) > 1
     total = _total_qubits(counted, notes) if counted and counted[0].chosen.left_out else 0
     known = replace(
         own,
-        details=own.details | details,
+        details=details,
         notes=list(dict.fromkeys(notes)),
         job_ids=list(dict.fromkeys(chain(own.job_ids, *(part.job_ids for part in parts)))),
         partial=own.partial or found.partial,
-        circuit_names=names
-        if len(names) == len(counts) and len(set(names)) > 1
-        else own.circuit_names,
+        circuit_names=names if named else own.circuit_names,
         total_entangled_qubits=total or own.total_entangled_qubits,
     )
     return counts if known.metadata == own.metadata else counts.marked(**vars(known))
 
 
-def _end(own: str | None, reading: Reading) -> str:
+def _end(own: str | None, asked: str | None) -> str:
     if own == "first":
-        return "in the last column" if reading.bit_order == "big" else "in the first column"
-    return _ENDS[reading.bit_order or own or "little"] + " (assumed)" * (
-        not (reading.bit_order or own)
-    )
+        return "in the last column" if asked == "big" else "in the first column"
+    return _ENDS.get(asked or own or "", "rightmost (assumed)")
 
 
 def _total_qubits(counted: list[Counted], notes: list[str]) -> int:

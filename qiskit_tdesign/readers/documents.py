@@ -1,11 +1,12 @@
 """Text that holds one value, or one value a line."""
 
 import re
+from itertools import groupby
 from typing import Any
 
 from qiskit_tdesign.errors import TDesignError
-from qiskit_tdesign.readers.labels import in_labels
-from qiskit_tdesign.readers.parts import Dicts, Part, Place, are_count_dicts
+from qiskit_tdesign.readers.labels import Labelled, in_labels
+from qiskit_tdesign.readers.parts import Dicts, Part, Place, is_count_dict
 from qiskit_tdesign.readers.printed import MAY_HOLD_COUNTS, RepeatedKeyError, parse
 
 # What print() may have put before a value, such as "circuit 3:" or "counts =".
@@ -30,7 +31,8 @@ def read_document(text: str, at: Place, *, is_json: bool) -> list[Part]:
     more = end >= 0 and _CONTENT_LINE.search(text, end + 1)
     if not (more and _is_whole(text[start:end])):
         try:
-            return at.find(_parsed(text[start:], at.text, text.count("\n", 0, start)), bare=True)
+            value = _parsed(text[start:], at.text, text.count("\n", 0, start))
+            return at.find(_under(first[0], value), bare=True)
         except _SyntaxError:
             line = text[start:end]
             runs_on = line.count("{") + line.count("[") > line.count("}") + line.count("]")
@@ -65,14 +67,32 @@ def _read_lines(text: str, at: Place, is_json: bool) -> list[Part]:
                 raise
             continue
         if label is not None:
-            lines.append((label.strip(" \t:="), value, f", line {skipped + 1}"))
+            lines.append((label.strip(" \t:="), _under(label, value), f", line {skipped + 1}"))
             if not value:
                 raise TDesignError(f"{at.text}{lines[-1][2]}: This circuit has no counts.")
-    labels, values, steps = zip(*lines, strict=True) if lines else ((), (), ())
-    if len(set(labels)) == 1 and are_count_dicts(values):
-        return [Dicts.of(values, at.text, step=steps.__getitem__)]
-    labelled = [(label, at.find(value, step, bare=True)) for label, value, step in lines]
-    return in_labels(labelled, at.text, at.search)
+    found: Labelled = []
+    # Records of one kind that follow each other are a list.
+    for (label, fields), run in groupby(lines, lambda line: (line[0], _fields_of(line[1]))):
+        _, values, steps = zip(*run, strict=True)
+        if fields == ():
+            found.append((label, [Dicts.of(values, at.text, step=steps.__getitem__)]))
+        elif fields and len(values) > 1:
+            found.append((label, at.find(values, f", from{steps[0][1:]}", bare=True)))
+        else:
+            found += [
+                (label, at.find(*each, bare=True)) for each in zip(values, steps, strict=True)
+            ]
+    return in_labels(found, at.text, at.search)
+
+
+def _fields_of(value: Any) -> tuple[str, ...] | None:
+    """Return a record's fields, none for a count dict, and None for any other value."""
+    return () if is_count_dict(value) else tuple(value) if isinstance(value, dict) else None
+
+
+def _under(label: str, value: Any) -> Any:
+    """Keep the one label that tells a format."""
+    return {"measurement_counts": value} if "measurement_counts" in label else value
 
 
 def _parsed(text: str, place: str, skipped_lines: int) -> Any:

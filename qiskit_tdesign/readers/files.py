@@ -25,7 +25,7 @@ _DATA = re.compile(
     r"(\.(csv|dat|gz|jsonl?|log|ndjson|np[yz]|out|tsv|txt|xls[mx]?|zip)|(^|/)[^./]*)$"
 )
 _UNTOLD = re.compile(
-    r"(^|/)(\.|__|~\$|(readme|licen[cs]e|copying|notice|change(log|s)|citation|authors)[^/]*$)"
+    r"(^|/)(\.|__|~\$|(readme|licen[cs]e)[^/]*$|(copying|notice|change(log|s)|citation|authors)(\.\w+)?$)"
 )
 _STARTS_VALUE = re.compile(rb"""(\xef\xbb\xbf)?\s*"?[{\[]""")
 _UNREADABLE = {
@@ -48,7 +48,14 @@ def worth_opening(names: list[str], at: Place) -> list[str]:
 def read_file(data: bytes, name: str, at: Place) -> Labelled:
     """Return what a file holds or, for an archive, what each file in it holds, by name."""
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")):
-        return [(name, _read_plain(data, name.lower(), at._replace(depth=0) if at.depth else at))]
+        return [
+            (
+                name,
+                _read_plain(
+                    data, name.lower().removesuffix(".gz"), at._replace(depth=0) if at.depth else at
+                ),
+            )
+        ]
     if name.lower().endswith(".npz"):
         return [(name, _read_npz(data, at))]
     if data.startswith(b"PK"):
@@ -64,7 +71,7 @@ def read_file(data: bytes, name: str, at: Place) -> Labelled:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
             at.search.allowance.spend(len(data))
         check_file_size(len(data), at.text)
-        return read_file(data, name.removesuffix(".gz"), inside)
+        return read_file(data, name, inside)
     found = []
     for member in worth_opening(list(archive.sizes), at):
         here = inside._replace(text=f"{at.text}/{member}")
@@ -103,7 +110,7 @@ def _read_npz(data: bytes, at: Place) -> list[Part]:
         ideal = [arrays[name] for name in arrays if name in ("ideal", "ideal_probabilities")]
     found = [(name, at.find(array, f"[{name!r}]", bare=True)) for name, array in loaded.items()]
     parts = in_labels(found, at.text, at.search)
-    if ideal and "counts" in loaded and isinstance(part := parts[0], Ready):
+    if ideal and "counts" in loaded and parts and isinstance(part := parts[0], Ready):
         with located(at.text):
             part.counts = part.counts.replace(ideal=ideal[0])
     return parts

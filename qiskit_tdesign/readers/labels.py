@@ -8,11 +8,12 @@ from qiskit_tdesign.readers.parts import Likely, Part, Search
 
 # What Qiskit calls a circuit that was given no name.
 AUTOMATIC_NAME = re.compile(r"circuit-\d+(-\d+)?")
-# Material beside the data whose numbers could pass for counts.
-NOT_DATA = re.compile(
-    r"(.*[_/])?(meta|metadata|header|options|config|settings|layout|mapping|calibration|"
-    r"param(eter)?s|seeds?|angles|timings?|targets?|answers?)(\.\w+)?",
-    re.I,
+# What a total or a comment has in place of a circuit's label.
+NOT_A_CIRCUIT = re.compile(r"(grand )?totals?:?|sum|mean|average|#\s.*", re.I)
+# Material beside the data, unless it surely holds counts.
+_BESIDE = re.compile(
+    r"(?<![a-z])(meta(data)?|config|settings|layout|mapping|calibration|param(eter)?s|seeds?|"
+    r"angles|timings?|targets?|answers?|labels|heavy)(?![a-z])"
 )
 _NAMES_KEPT = 5
 _DIGITS = re.compile("([0-9]{1,100})")
@@ -20,7 +21,7 @@ _NUMBER = re.compile(r"([0-9]{1,100}(?:\.[0-9]{1,100})?)")
 _VERSION = re.compile(
     r"(?<![a-z])(?:(?P<exact>ideal|noiseless|exact|expected|theory)|(?P<mitigated>mitigated)|"
     r"(?P<simulated>sim|simulat(?:ed|ion|or)s?|emulator|aer|fake|statevector|h\d-\dl?e|"
-    r"braket_(?:sv|dm)))(?![a-z])"
+    r"braket_(?:sv|dm)|sv1|dm1|tn1))(?![a-z])"
 )
 
 Labelled = list[tuple[str, list[Part]]]
@@ -63,8 +64,9 @@ def numeric_order(labels: Sequence[str], numbers: Numbers | None = None) -> Sequ
     numbers, positions = numbers or numbers_in(labels), range(len(labels))
     if numbers == sorted(numbers) or len(set(numbers)) < len(labels):
         return positions
-    counting = len(numbers[0]) == 1 and max(numbers)[0] - min(numbers)[0] < 2 * len(labels)
-    if counting or list(labels) == sorted(labels):
+    whole = all(each.is_integer() for number in numbers for each in number)
+    dense = len(numbers[0]) == 1 and max(numbers)[0] - min(numbers)[0] < 1.25 * len(labels)
+    if whole and ((dense and "seed" not in labels[0].lower()) or list(labels) == sorted(labels)):
         return sorted(positions, key=numbers.__getitem__)
     return positions
 
@@ -84,24 +86,37 @@ def wanted(labels: Iterable[str], search: Search) -> list[str]:
 
 def choose(found: Labelled, place: str, search: Search) -> Labelled:
     """Return what to read of the things that stand side by side, and record what is passed over."""
-    chosen = set(wanted((label for label, parts in found if parts), search))
-    kept = [(label, parts) for label, parts in found if parts and label in chosen]
-    kinds = {label: template(label) for label, _ in kept}
-    if len(set(kinds.values())) > 1:
-        likely = {label: max(part.likelihood() for part in parts) for label, parts in kept}
-        # What is named like the data is data, so that no circuit of a series is lost.
-        least = Likely(Likely.SURE in likely.values())
-        data = {kinds[each] for each in kinds if likely[each] >= max(least, _doubt_in(each))}
-        kept = [(label, parts) for label, parts in kept if kinds[label] in data] or kept
-        chosen = {label for label, _ in kept}
-        refuse_two_versions(chosen, place)
-    search.passed_over += [label for label, parts in found if parts and label not in chosen]
+    kept = found = [(label, parts) for label, parts in found if parts]
+    if len(found) > 1 or search.reading.only:
+        chosen = set(wanted((label for label, _ in found), search))
+        kept = _data_among([each for each in found if each[0] in chosen])
+        refuse_two_versions(chosen := {label for label, _ in kept}, place)
+        search.passed_over += [label for label, _ in found if label not in chosen]
     return kept
 
 
-def _doubt_in(label: str) -> Likely:
-    exact = any(each.lastgroup == "exact" for each in _VERSION.finditer(label.lower()))
-    return Likely.SURE if NOT_DATA.fullmatch(label) else Likely(exact)
+def _data_among(found: Labelled) -> Labelled:
+    """What is named like the data is data, so that no circuit of a series is lost."""
+    kinds = [template(label) for label, _ in found]
+    if len(set(kinds)) < 2:
+        return found
+    likely = [_likelihood(*each) for each in found]
+    best = max(likely)
+    data = {kind for kind, own in zip(kinds, likely, strict=True) if not own.gives_way_to(best)}
+    return [each for each, kind in zip(found, kinds, strict=True) if kind in data]
+
+
+def _likelihood(label: str, parts: list[Part]) -> Likely:
+    own = max(part.likelihood() for part in parts)
+    beside = own < Likely.SURE and _BESIDE.search(label.lower())
+    expected = own < Likely.PLAUSIBLE and "exact" in _versions_in(label)
+    return Likely.UNLIKELY if beside or expected or NOT_A_CIRCUIT.fullmatch(label) else own
+
+
+def _versions_in(label: str) -> dict[str | None, str]:
+    """Return the words that mark a label as exact, simulated or mitigated, by their kind."""
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", label).lower()
+    return {each.lastgroup: each[0] for each in _VERSION.finditer(words)}
 
 
 def name_circuits(found: Labelled) -> None:
@@ -123,16 +138,12 @@ def in_labels(found: Labelled, at: str, search: Search) -> list[Part]:
 
 def refuse_two_versions(labels: Collection[str], place: str) -> None:
     """Refuse to pool data labelled as ideal, simulated or mitigated with data that are not."""
-    if not _VERSION.search(" ".join({*re.findall("[a-z][a-z_0-9-]+", " ".join(labels).lower())})):
+    if not _versions_in(" ".join({*re.findall("[A-Za-z][A-Za-z_0-9-]+", " ".join(labels))})):
         return
-    kinds = {
-        frozenset(each.lastgroup for each in _VERSION.finditer(label.lower())): label
-        for label in labels
-    }
+    kinds = {frozenset(_versions_in(label)): label for label in sorted(labels, reverse=True)}
     if len(kinds) > 1:
         one, other = (kinds[kind] for kind in sorted(kinds, key=len)[:: len(kinds) - 1])
-        words = [each[0] for each in _VERSION.finditer(other.lower())]
-        word = next((each for each in words if each not in one.lower()), words[0])
+        word = next(w for kind, w in _versions_in(other).items() if kind not in _versions_in(one))
         raise TDesignError(
             f"{place}: {one!r} and {other!r} look like two versions of the same circuits, which "
             f'must not be pooled. Take one with only="not {word}" or only="{word}" (--only).'

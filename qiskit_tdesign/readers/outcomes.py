@@ -90,10 +90,11 @@ def decode(keys: Sequence[str], style: Style, reading: Reading, decimal: bool) -
     """Yield the bits of spelled keys. `decimal` says to read plain digits in base ten."""
     width = sum(size for _, size in style.registers or ()) or reading.num_qubits or style.width
     width = width or reading.width
-    decimal = decimal and all(map(_DECIMAL.fullmatch, keys))
     stripped = len(set(map(len, keys))) > 1 and not any(
         " " in key or (key.startswith(("0", LISTED)) and key != "0") for key in keys
     )
+    # A record that states its width is a program's, and those lose no zeros.
+    decimal = bool(decimal or (stripped and style.width)) and all(map(_DECIMAL.fullmatch, keys))
     written: list[str] = []
     try:
         written.extend(_written_out(key, width, decimal, stripped) for key in keys)

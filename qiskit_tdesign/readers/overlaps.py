@@ -1,7 +1,7 @@
 """Files that repeat each other's shots: copies, a merged file beside its parts, and checkpoints."""
 
 import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 
@@ -27,26 +27,21 @@ def repeated_sources(table: Ints, rows: Mapping[str, slice]) -> list[str]:
 
 
 def _contained(table: Ints, rows: Mapping[str, slice]) -> set[str]:
-    """Return those whose circuits stand, one after another, in a larger or an earlier source."""
-    sizes = {name: own.stop - own.start for name, own in rows.items()}
-    seen: dict[int, tuple[str, int]] = {}
-    within = defaultdict(list)
-    for name in sorted(rows, key=sizes.__getitem__, reverse=True):
-        own = table[rows[name]]
-        holder, start = seen.get(hash(own[0].tobytes()), ("", 0))
-        if holder and np.array_equal(own, table[start : rows[holder].stop][: len(own)]):
-            within[holder].append(name)
-            continue
-        for at, row in enumerate(own, rows[name].start):
-            seen.setdefault(hash(row.tobytes()), (name, at))
-    repeats: set[str] = set()
-    for holder, names in within.items():
-        # Each could have matched anywhere, unless between them they make up the whole.
-        tries = 1 if sum(map(sizes.__getitem__, names)) == sizes[holder] > 1 else len(names)
-        odds = sum(_odds_against(table[rows[name]]) for name in names)
-        if odds > _ODDS + tries * math.log(len(table) * len(rows)):
-            repeats.update(names)
-    return repeats
+    """Return those whose circuits all stand in others: merged files first, then later copies."""
+    keys = {name: Counter(hash(row.tobytes()) for row in table[own]) for name, own in rows.items()}
+    every: Counter[int] = Counter()
+    for own in keys.values():
+        every.update(own)
+    repeats = []
+    for name in sorted(rows, key=lambda each: keys[each].total())[::-1]:
+        if all(every[key] >= 2 * times for key, times in keys[name].items()):
+            repeats.append(name)
+            every.subtract(keys[name])
+    # Any of the circuits could have been the ones to match, and each could have matched any other.
+    matches = sum(keys[name].total() for name in repeats)
+    chances = matches * math.log(math.e * len(table) ** 2 / max(matches, 1))
+    odds = sum(_odds_against(table[rows[name]]) for name in repeats)
+    return set(repeats) if odds > _ODDS + chances else set()
 
 
 def _odds_against(table: Ints) -> float:

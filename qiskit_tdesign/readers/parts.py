@@ -19,18 +19,23 @@ from qiskit_tdesign.readers.outcomes import Style, looks_like_outcome, spell
 from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.unpacking import Allowance
 
-COUNT_DICTS = Style("count dicts")
+COUNT_DICTS, SHOT_LISTS = Style("count dicts"), Style("lists of shots")
 _KEYS_LOOKED_AT = 256
 # No qubit's number starts with 0.
 _NO_NUMBER = re.compile(r"0[01xb ]|\(")
 
 
 class Likely(IntEnum):
-    """Whether some values are counts. What is doubtful is passed over beside what is sure."""
+    """Whether some values are counts."""
 
-    DOUBTFUL = 0
-    PLAUSIBLE = 1
-    SURE = 2
+    UNLIKELY = 0
+    DOUBTFUL = 1
+    PLAUSIBLE = 2
+    SURE = 3
+
+    def gives_way_to(self, other: "Likely") -> bool:
+        """Whether such values are to be passed over beside the other's."""
+        return self < other and (self is Likely.UNLIKELY or other - self > 1)
 
 
 @dataclass(kw_only=True)
@@ -56,7 +61,7 @@ class Part:
 
     def likelihood(self) -> Likely:
         """Return how surely these are counts."""
-        return self.likely or Likely.DOUBTFUL
+        return self.likely or Likely.UNLIKELY
 
 
 @dataclass(kw_only=True)
@@ -80,9 +85,11 @@ class Dicts(Part):
         return cls(keys=keys, counts=counts, size=len(dicts), place=place, **known)
 
     @classmethod
-    def of_shots(cls, shots: Iterable[Any], place: str, **known: Any) -> "Dicts":
-        """Count one circuit's outcomes."""
-        return cls.of([Counter(shots)], place, **known)
+    def of_shots(cls, shots: Iterable[Any], place: str, style: Style = SHOT_LISTS) -> "Dicts":
+        """Count one circuit's outcomes. A list in which none repeats may be a set of them."""
+        counts = Counter(shots)
+        likely = Likely.PLAUSIBLE if counts.total() > len(counts) else Likely.UNLIKELY
+        return cls.of([counts], place, style=style, likely=likely)
 
     def likelihood(self) -> Likely:
         """Return how surely these are counts, and not a map of qubits or of probabilities."""
@@ -93,7 +100,8 @@ class Dicts(Part):
             return Likely.DOUBTFUL
         if any(map(_NO_NUMBER.match, keys)) and isinstance(self.keys[0], str | tuple):
             return Likely.SURE
-        return Likely(all(len(key) > 1 and not key.strip("01 ") for key in keys))
+        bit_strings = all(len(key) > 1 and not key.strip("01 ") for key in keys)
+        return Likely.PLAUSIBLE if bit_strings else Likely.DOUBTFUL
 
 
 @dataclass(kw_only=True)
@@ -167,7 +175,7 @@ class Unread(Part):
     @classmethod
     def of(cls, error: TDesignError) -> list[Part]:
         """Hold a refusal back."""
-        return [cls(error=error, place="", style=Style(""), likely=Likely.DOUBTFUL)]
+        return [cls(error=error, place="", style=Style(""), likely=Likely.UNLIKELY)]
 
 
 class Search:

@@ -15,12 +15,12 @@ _EDITABLE_BYTES = 2**20
 _NUMPY_SCALAR = re.compile(r"np\.(?:u?int\d*|float\d*|str_)\(([^()]{1,4200})\)")
 # Whatever Python prints in another way than JSON.
 _TOKEN = re.compile(
-    r"""(?=['"(),\dA-Za-z])(?:
+    r"""(?=['"(),#\dA-Za-z-])(?:
       (?P<text> '(?:[^'\\\n]|\\.)*+' | "(?:[^"\\\n]|\\.)*+" )
-    | (?P<key> \([\d,\ ]*+\) | (?<![\w.])\d{1,18} ) (?=\s*:)
+    | (?P<key> \([^()"\n]{0,9000}+\) | (?<![\w.])-?\d[\d.e-]{0,24}+ ) (?=\s*:)
     | (?P<call> \b(?:Counter|Counts|OrderedDict|array|tensor)\( )
     | \b(?:True|False|None)\b | [()']
-    | (?P<spare> ,\s*(?:dtype|requires_grad)=\w+ | ,(?=\s*[)\]}]) )
+    | (?P<spare> ,\s*(?:dtype|requires_grad)=\w+ | ,(?=\s*[)\]}]) | \#.* )
     )""",
     re.VERBOSE,
 )
@@ -58,7 +58,7 @@ def _as_json(printed: str) -> str:
             inner = text[1:-1].replace("\\'", "'").replace("\\x", "\\u00")
             return '"' + (inner.replace('"', '\\"') if text[0] == "'" else inner) + '"'
         if kind == "key":  # An int becomes hex, which cannot pass for bits.
-            return f'"{text if text[0] == "(" else hex(int(text))}"'
+            return f'"{hex(int(text)) if text.isdigit() else text}"'
         if text.endswith("("):
             closings.append("" if kind else "]")
             return "" if kind else "["

@@ -75,10 +75,10 @@ class Reading:
         """Choose among registers, or ask which is meant. Bit 0 of each may be `leftmost`."""
         sizes = dict(registers)
         postselect = self.postselection(sizes)
-        record = () if postselect is None else _bits(postselect, sizes, leftmost)
+        record = () if postselect is None else _bits(str(postselect), sizes, leftmost)
         every = [(name, place) for name, size in registers for place in range(size)]
         free = {name for name, _ in set(every).difference(record)}
-        wanted = self.register
+        wanted: str | list[str] | None = None if self.register is None else str(self.register)
         if wanted is None:
             wanted = self._only_choice({name: sizes[name] for name in sizes if name in free})
         outcome = _bits(wanted, sizes, leftmost)
@@ -107,12 +107,12 @@ class Reading:
             )
         check_width(found)
 
-    def _only_choice(self, sizes: Mapping[str, int]) -> str:
+    def _only_choice(self, sizes: Mapping[str, int]) -> list[str]:
         fitting = [name for name, size in sizes.items() if size == self.num_qubits]
         if len(fitting) == 1:
-            return fitting[0]
+            return fitting
         if len(sizes) == 1 or sum(sizes.values()) == self.width:
-            return ",".join(sizes)
+            return list(sizes)
         if not sizes:
             raise TDesignError("No measured bits: no register is left to analyse.")
         raise TDesignError(
@@ -122,14 +122,17 @@ class Reading:
         )
 
 
-def _bits(wanted: str | int, sizes: Mapping[str, int], leftmost: bool) -> tuple[Bit, ...]:
+def _bits(wanted: str | list[str], sizes: Mapping[str, int], leftmost: bool) -> tuple[Bit, ...]:
     # A register answers to its name and to its number, and a lone one needs neither.
     names = {str(number): name for number, name in enumerate(sizes)} | {n: n for n in sizes}
     if len(sizes) == 1:
         names[""] = names["0"]
     bits = []
-    for part in str(wanted).split(","):
-        match = _SPAN.fullmatch(part)
+    parts = (
+        wanted if isinstance(wanted, list) else [wanted] if wanted in names else wanted.split(",")
+    )
+    for part in parts:
+        match = {"name": part, "start": "", "stop": ""} if part in names else _SPAN.fullmatch(part)
         if not match or match["name"] not in names:
             others = f", only {_listed(sizes)}" if sizes else ""
             raise TDesignError(f"There is no register {part!r}{others}.")

@@ -21,12 +21,11 @@ from qiskit_tdesign.readers.formats import (
     tagged,
 )
 from qiskit_tdesign.readers.formats.arrays import read_array
-from qiskit_tdesign.readers.labels import NOT_DATA, in_labels, numbers_in, numeric_order, wanted
-from qiskit_tdesign.readers.outcomes import Style, looks_like_outcome
+from qiskit_tdesign.readers.labels import in_labels, numbers_in, numeric_order
+from qiskit_tdesign.readers.outcomes import looks_like_outcome
 from qiskit_tdesign.readers.parts import (
     COUNT_DICTS,
     Dicts,
-    Likely,
     Part,
     Place,
     are_count_dicts,
@@ -49,6 +48,7 @@ _OF_DICTS: tuple[Adapter, ...] = (
     braket.read_task,
     pytket.read_dict,
     tables.read_columns,
+    tables.read_split,
 )
 _OF_LISTS: tuple[Adapter, ...] = (tagged.read_shots, tables.read_records, records.read_list)
 _OF_OBJECTS: tuple[Adapter, ...] = (
@@ -124,11 +124,10 @@ def _in_list(items: Sequence[Any], at: Place) -> list[Part]:
     if are_count_dicts(items) and not hasattr(first, "creg_sizes"):
         return [Dicts.of(items, at.text, step="[{}]".format)]
     if isinstance(first, str) and looks_like_outcome(first):
-        shots = Dicts.of_shots(
-            items, at.text, style=Style("lists of shots"), likely=Likely.DOUBTFUL
-        )
+        shots = Dicts.of_shots(items, at.text)
         return [shots] if at.bare or all(map(looks_like_outcome, shots.keys)) else []
-    if isinstance(first[0] if isinstance(first, list | tuple) and first else first, Real):
+    row = first if isinstance(first, list | tuple) and first else items
+    if isinstance(row[0], Real) and isinstance(row[-1], Real):
         return read_array(items, at)
     if (parts := _adapted(_OF_LISTS, items, at)) is not None:
         return parts
@@ -136,12 +135,16 @@ def _in_list(items: Sequence[Any], at: Place) -> list[Part]:
     # A pair such as (circuit, counts) holds other material, where a list has lost a circuit.
     kinds = {type(item) for item, parts in zip(items, found, strict=True) if parts}
     for index, item in enumerate(items if kinds else ()):
-        if not found[index] and (len(items) > 3 or not item or type(item) in kinds):
+        if not found[index] and (len(items) > 3 or item is None or type(item) in kinds):
             raise TDesignError(
                 f"{at.text}[{index}]: This entry has no counts, though others have. Remove it, or "
                 "run its circuit again."
             )
-    return [part for parts in found for part in parts]
+    parts = [part for each in found for part in each]
+    names = [part.names[0] for part in parts if part.names and part.size == 1]
+    if len(names) == len(parts) == len(items) and isinstance(first, dict) and "header" not in first:
+        return [parts[row] for row in numeric_order(names)]
+    return parts
 
 
 def _in_dict(record: Mapping[Any, Any], at: Place) -> list[Part]:
@@ -151,29 +154,32 @@ def _in_dict(record: Mapping[Any, Any], at: Place) -> list[Part]:
         return [
             Dicts.of([record], at.text, style=COUNT_DICTS._replace(registers=registers or None))
         ]
-    if (parts := _adapted(_OF_DICTS, record, at)) is not None:
+    if (
+        parts := _adapted((*_OF_DICTS, _numbered_dicts, records.read_record), record, at)
+    ) is not None:
         return parts
-    labels = list(map(str, record))
-    if len(wanted(labels, at.search)) == len(labels):
-        values = list(record.values())
-        alike = are_count_dicts(values) and not hasattr(values[0], "creg_sizes")
-        if alike and (numbers := numbers_in(labels)):
-            _refuse_outcomes_first(record, at)
-            order, keys = numeric_order(labels, numbers), list(record)
-            dicts, names = [values[row] for row in order], [labels[row] for row in order]
-            return [
-                Dicts.of(dicts, at.text, names=names, step=lambda row: f"[{keys[order[row]]!r}]")
-            ]
-        if (parts := records.read_record(record, at)) is not None:
-            return parts
-        parts = azure.read_histogram(record, at) or quantinuum.read_registers(record, at)
-    return records.note_origin(parts or _under_labels(record, at), records.Fields([record]), at)
+    parts = azure.read_histogram(record, at) or _under_labels(record, at)
+    return records.note_origin(parts, records.Fields([record]), at)
+
+
+def _numbered_dicts(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
+    """Take many count dicts at once, if their labels differ only by a number."""
+    keys, values, labels = list(record), list(record.values()), list(map(str, record))
+    alike = are_count_dicts(values) and not hasattr(values[0], "creg_sizes")
+    if not (alike and (numbers := numbers_in(labels))):
+        return None
+    _refuse_outcomes_first(record, at)
+    order = numeric_order(labels, numbers)
+    dicts, names = [values[row] for row in order], [labels[row] for row in order]
+    return [Dicts.of(dicts, at.text, names=names, step=lambda row: f"[{keys[order[row]]!r}]")]
 
 
 def _under_labels(record: Mapping[Any, Any], at: Place) -> list[Part]:
-    found = []
+    registers, circuit = quantinuum.read_registers(record, at)
+    found = [(",".join(registers), circuit)]
     for label, value in record.items():
-        if not NOT_DATA.fullmatch(str(label)) or _holds_bit_strings(value):
+        wanted = not records.NOT_DATA.fullmatch(str(label)) or _holds_bit_strings(value)
+        if wanted and label not in registers:
             found.append((str(label), at.find(value, f"[{label!r}]")))
     if any(map(is_count_dict, record.values())):
         for label, _ in found:

@@ -1,6 +1,7 @@
 """A request fitted to a backend: its qubits chosen, its circuits checked and cut into jobs."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from qiskit_tdesign.circuits.workloads import Workload
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.devices.chains import Chain, dead_elements
 from qiskit_tdesign.devices.compiling import Compiler
+from qiskit_tdesign.devices.device import calibration_date
 from qiskit_tdesign.devices.noise import check_noise_applies
 from qiskit_tdesign.devices.placement import place, used_pairs
 from qiskit_tdesign.errors import TDesignError
@@ -25,8 +27,11 @@ from qiskit_tdesign.runners.base import Runner
 from qiskit_tdesign.runners.entanglement import count_entangled
 from qiskit_tdesign.runners.ideal import Noiseless, record_chances
 from qiskit_tdesign.runners.jobs import Job, Readout
+from qiskit_tdesign.runners.whole_states import noiseless_orders
 from qiskit_tdesign.runs.records import PlannedJob
 from qiskit_tdesign.seeding import stream
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER
+from qiskit_tdesign.terminal import note
 
 # Circuits compiled ahead, to learn what the rest are like.
 _PREVIEW_CIRCUITS = 8
@@ -123,7 +128,7 @@ class Experiment:
         options |= self.runner.options(-(-self.options.shots // self.options.masks))
         if self.runner.paid and self.workloads[0].monitored:
             _check_shots_survive(self.workloads[0], self.options.shots)
-        told = [note for name, note in _OPTION_NOTES.items() if options.get(name)]
+        told = [text for name, text in _OPTION_NOTES.items() if options.get(name)]
         return [
             {
                 "backend": self.runner.device.name,
@@ -135,16 +140,31 @@ class Experiment:
                 "readout_symmetrized": self.options.masks > 1
                 or bool(options.get("twirl_measurements")),
                 "versions": _versions(),
+                **self._dates(),
                 **workload.metadata,
                 **self._provenance(patch, told).metadata,
             }
             for patch, workload in enumerate(self.workloads)
         ]
 
+    def _dates(self) -> dict[str, str]:
+        """Return the dates of the calibration and, unless a seed is to reproduce it, the run."""
+        dates = {"calibration_date": calibration_date(self.runner.given.backend)}
+        if self.runner.paid or self.options.seed is None:
+            dates["run_time"] = datetime.now(UTC)
+        return {k: v.astimezone(UTC).isoformat(timespec="seconds") for k, v in dates.items() if v}
+
     def _provenance(self, patch: int, notes: list[str]) -> Provenance:
         workload, next_best = self.workloads[patch], self.placements[patch].next_best
         total = count_entangled(workload)
+        orders = noiseless_orders(workload, total, paid=self.runner.paid)
+        if self.runner.paid and orders.get("states", MAX_ORDER) < MAX_ORDER:
+            note(
+                f"These circuits fail order {orders['states'] + 1} even without noise, so no "
+                "device can pass them. Press Ctrl-C to stop, and try them on a simulator."
+            )
         return Provenance(
+            noiseless_orders=orders,
             notes=[*notes, *self._notes(patch)],
             total_entangled_qubits=total if total > workload.num_qubits else 0,
             next_best_chains={str(qubit): list(chain) for qubit, chain in next_best.items()},
@@ -189,12 +209,12 @@ class Experiment:
             p for block in (given if placement.in_place else compiled) for p in used_pairs(block)
         }
         if dead := ", ".join(dead_elements(device.target, placement.qubits, pairs)):
-            note = f"The circuits use {dead}, which {device.name} reports as broken."
+            broken = f"The circuits use {dead}, which {device.name} reports as broken."
             if self.runner.paid:
                 raise TDesignError(
-                    f"{note} Choose other qubits, or pass untranspiled circuits without `qubits`."
+                    f"{broken} Choose other qubits, or pass untranspiled circuits without `qubits`."
                 )
-            yield note
+            yield broken
 
 
 @cache

@@ -64,6 +64,15 @@ def critical_value(degrees: float, alpha: float) -> float:
     return float(-stdtrit(max(degrees, 1), alpha / 2))
 
 
+def reach(variance: Floats, growth: Floats, critical: Floats | float) -> Floats:
+    """Return how far an interval extends to a side on which the variance grows at some rate.
+
+    A sample that lacks its share of large values has both a low mean and a low scatter.
+    """
+    lean = critical**2 * growth / 2
+    return np.asarray(lean + np.sqrt(lean**2 + critical**2 * variance))
+
+
 def from_influence(value: float, influence: Floats, alpha: float) -> Estimate:
     """Return `value` with an interval, from how far leaving out each circuit would move it."""
     # Ideal probabilities are held in single precision.

@@ -23,6 +23,8 @@ SAVED = {
         "dtype": "int8", "shape": [4, 1, 3]}}}""",
     "cirq, measure_each": f"""{{"cirq_type": "ResultDict", "records": {{"q(1)": {ONE_BIT % "00"},
         "q(2)": {ONE_BIT % "00"}, "q(0)": {ONE_BIT % "f0"}}}}}""",
+    "cirq, no key": json.dumps(cirq_result(**{"q(0),q(1),q(2)": np.array([[[1, 0, 0]]] * 4)})),
+    "braket, printed": "measurement_counts: Counter({'100': 4})",
     "braket 1.127": """{"measurements": [["1", "0", "0"], ["1", "0", "0"], ["1", "0", "0"],
         ["1", "0", "0"]], "resultTypes": [], "measuredQubits": [0, 1, 2],
         "taskMetadata": {"shots": 4, "deviceId": "braket_sv"}}""",

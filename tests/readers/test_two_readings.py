@@ -147,7 +147,7 @@ def test_a_simulators_results_are_not_pooled_with_a_devices(tmp_path):
         save(tmp_path, f"by_backend/{name}.json", json.dumps(record))
         dump(tmp_path, f"by_name/{backend}/counts.json", table)
     for folder in (tmp_path / "by_backend", tmp_path / "by_name"):
-        with pytest.raises(TDesignError, match=r'two versions.*only="not aer"'):
+        with pytest.raises(TDesignError, match=r'two versions.*only="not simulator"'):
             load_counts(folder)
         assert np.array_equal(load_counts(folder, only="not aer"), TABLE)
     with pytest.raises(TDesignError, match="matches only='torino'"):
@@ -166,8 +166,44 @@ def test_numbered_circuits_come_in_their_order(order):
         assert np.array_equal(as_counts(data), TABLE)
 
 
-def test_seeds_are_not_an_order():
-    assert np.array_equal(as_counts({"s907": dicts(TABLE)[0], "s12": dicts(TABLE)[1]}), TABLE[:2])
+@pytest.mark.parametrize("labels", [("s907", "s12"), ("seed_2", "seed_1"), ("F=0.9", "F=0.8")])
+def test_seeds_and_fractions_are_not_an_order(labels):
+    assert np.array_equal(as_counts(dict(zip(labels, dicts(TABLE), strict=False))), TABLE[:2])
+
+
+SHOT_LISTS = [[f"{k:03b}" for k in formats.shots(row)] for row in TABLE]
+BESIDE_OTHER_MATERIAL = {
+    "heavy outputs": {"heavy": ["000", "011", "101"], "results": dicts(TABLE)},
+    "a key like a setting's": {"random_angles": dicts(TABLE[:6]), "fixed": dicts(TABLE[6:])},
+    "a total": {f"c{i}": c for i, c in enumerate(dicts(TABLE))} | {"Total": {"000": 9, "001": 9}},
+    "a state": [{"state": "010", "memory": each} for each in SHOT_LISTS],
+    "expected bits": [{"c": each, "expected": ["010", "110"]} for each in SHOT_LISTS],
+    "numbered lists": {f"c{row}": each for row, each in enumerate(SHOT_LISTS)},
+    "two columns": [{"id": 7, "outcomes": [*c], "values": [*c.values()]} for c in dicts(TABLE)],
+    "pairs": list(enumerate(dicts(TABLE))),
+    "IBM's order": [{"backend": "ibm_fez", "measurement_counts": c} for c in dicts(TABLE)],
+}
+
+
+@pytest.mark.parametrize("name", BESIDE_OTHER_MATERIAL)
+def test_counts_are_told_from_what_stands_beside_them(name, tmp_path):
+    assert np.array_equal(load_counts(save_json(tmp_path, BESIDE_OTHER_MATERIAL[name])), TABLE)
+
+
+def test_each_circuit_saved_twice_counts_once(tmp_path):
+    for row in range(12):
+        dump(tmp_path, f"run{row}.json", TABLE[row : row + 1])
+        save(tmp_path, f"backup/run{row}.txt", str(dicts(TABLE)[row]))
+    assert np.array_equal(load_counts(tmp_path), TABLE)
+
+
+def test_a_column_of_backends_keeps_them_apart(tmp_path):
+    rows = [["FakeTorino", *row] for row in long_rows(haar(seed=1))]
+    rows += [["ibm_torino", *row] for row in long_rows(TABLE)]
+    path = save_csv(tmp_path, [["backend", "circuit", "bitstring", "count"], *rows])
+    with pytest.raises(TDesignError, match="two versions"):
+        load_counts(path)
+    assert np.array_equal(load_counts(path, only="not fake"), TABLE)
 
 
 def test_a_sheet_with_a_far_cell_is_refused_unread(tmp_path):
@@ -204,6 +240,11 @@ class TestMatching:
         report = analyze(tmp_path / "counts", circuits=files)
         assert np.allclose(report.counts.ideal, known.ideal[rows], atol=1e-5)
         assert "34 of the 40 circuits have no counts" in str(report)
+
+    def test_numbers_that_could_count_from_0_or_1_are_refused(self, known, files):
+        data = {f"r{row + 1}": each for row, each in enumerate(dicts(known.table[:-1]))}
+        with pytest.raises(TDesignError, match=r"'r1' could belong to the circuit 'c1' or.*'c0'"):
+            analyze(data, circuits=files)
 
     def test_counts_without_a_circuit_are_named(self, known, files):
         data = {f"r{row + 5 * (row > 30)}": each for row, each in enumerate(dicts(known.table))}

@@ -29,7 +29,7 @@ def read_array(values: Any, at: Place) -> list[Part]:
             part = _part_of(array, at)
     except TDesignError as error:
         return Unread.of(error) if at.bare or is_numpy else []
-    part.likely = Likely(is_numpy and at.bare and array.ndim > 1)
+    part.likely = Likely.PLAUSIBLE if is_numpy and at.bare and array.ndim > 1 else Likely.DOUBTFUL
     return [part]
 
 

@@ -11,13 +11,21 @@ import numpy as np
 
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.formats import braket
-from qiskit_tdesign.readers.labels import NOT_DATA, numeric_order
+from qiskit_tdesign.readers.labels import numeric_order, wanted
 from qiskit_tdesign.readers.outcomes import MAX_BITS
 from qiskit_tdesign.readers.parts import Dicts, Likely, Part, Place, are_count_dicts
 from qiskit_tdesign.readers.registers import Registers
 
-# The most direct first.
-_DATA = ("counts", "measurement_counts", "memory", "samples", "bitstrings", "measurements", "shots")
+# Fields whose numbers could pass for counts.
+NOT_DATA = re.compile(
+    r"(.*_)?(meta|metadata|header|options|config|settings|layout|mapping|calibration|param(eter)?s)",
+    re.I,
+)
+# The most direct first. The last two often hold other things.
+_SURE = ("counts", "measurement_counts", "memory", "samples", "bitstrings")
+_DATA = (*_SURE, "measurements", "shots")
+_BACKENDS = ("backend_name", "backend", "target", "machine", "device")
+_WIDTHS = ("num_qubits", "n_qubits", "qubits")
 _NAMES = ("name", "circuit_name", "circuit_id", "circuit_index", "circuit", "index", "label")
 _NAME = re.compile(r"[^\n;{]{1,80}")
 
@@ -42,16 +50,24 @@ class Fields:
                 return values
         return None
 
+    def others(self) -> list[str]:
+        """Return the fields of the first record, or of its data, that could hold circuits."""
+        first = self.records[0]
+        return [
+            name
+            for name, (holder, key) in self.paths.items()
+            if holder in (None, "data") and name != "data" and not NOT_DATA.fullmatch(name)
+            if isinstance((first[holder] if holder else first)[key], dict | list)
+        ]
+
 
 def read_list(records: Sequence[Any], at: Place) -> list[Part] | None:
     """Read many records at once, if each holds a count dict and they share all else that tells."""
-    if set(map(type, records)) != {dict}:
+    if set(map(type, records)) != {dict} or len(set(map(len, records))) > 1:
         return None
     fields = Fields(records)
-    held = [name for name, (holder, _) in fields.paths.items() if holder in (None, "data")]
-    named = [name for name in _DATA if name in held and fields.get(dict | list, name)]
-    others = [name for name in held if name != "data" and not NOT_DATA.fullmatch(name)]
-    candidates = named[:1] or [name for name in others if fields.get(dict | list, name)]
+    named = [name for name in _DATA if name in fields.others()]
+    candidates = named[:1] or fields.others()
     dicts = fields.get(dict, *candidates) if len(candidates) == 1 else None
     if not dicts or not are_count_dicts(dicts) or at.search.reading.only or not _alike(fields):
         return None
@@ -67,12 +83,13 @@ def read_list(records: Sequence[Any], at: Place) -> list[Part] | None:
 def read_record(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
     """Read one record that names its data, which may be in any form."""
     fields = Fields([record])
+    asked = wanted(fields.others(), at.search) if at.search.reading.only else list(_DATA)
     for name in filter(fields.paths.__contains__, _DATA):
         holder, key = fields.paths[name]
-        if holder not in (None, "data"):
+        if holder not in (None, "data") or (name not in asked and name in fields.others()):
             continue
         step = f"[{holder!r}]" * bool(holder) + f"[{key!r}]"
-        parts = at.find((record[holder] if holder else record)[key], step, bare=name in _DATA[:5])
+        parts = at.find((record[holder] if holder else record)[key], step, bare=name in _SURE)
         if parts:
             return _described(parts, fields, name, at)
     if record.get("success") is False and "results" not in record:
@@ -83,9 +100,9 @@ def read_record(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
 
 def note_origin(parts: list[Part], fields: Fields, at: Place) -> list[Part]:
     """Give parts what the records around them say, unless they know it themselves."""
-    backend = fields.get(str, "backend_name", "backend", "target", "machine", "device")
+    backend = fields.get(str, *_BACKENDS)
     shots = fields.get(int, "shots", "num_shots", "n_shots", "repetitions")
-    width = fields.get(int, "num_qubits", "n_qubits", "qubits")
+    width = fields.get(int, *_WIDTHS)
     jobs = fields.get(str, "job_id")
     if backend and backend[0] and fields.get(str, "backend_name", "backend"):
         at.search.backends[backend[0]] = None
@@ -94,7 +111,7 @@ def note_origin(parts: list[Part], fields: Fields, at: Place) -> list[Part]:
         part.job_ids = part.job_ids or list(filter(None, jobs or ()))
         if shots and not part.shots:
             part.shots = shots * (part.size // len(shots))
-        if width and not part.style.width and 0 < width[0] <= MAX_BITS:
+        if width and not part.style.width and 1 < width[0] <= MAX_BITS:
             part.style = part.style._replace(width=width[0])
     if len(parts) == 1 and parts[0].size == len(fields.records):
         parts[0].names = parts[0].names or _names(fields)
@@ -104,13 +121,17 @@ def note_origin(parts: list[Part], fields: Fields, at: Place) -> list[Part]:
 def _described(parts: list[Part], fields: Fields, field: str, at: Place) -> list[Part]:
     registers, whole = registers_in(fields), len(parts) == 1 and isinstance(parts[0], Dicts)
     for part in parts:
-        if field in _DATA[:5]:
+        if field in _SURE:
             part.likely = Likely.SURE
-        if field == "measurement_counts":
+        if field == "measurement_counts" and not (fields.get(str, *_BACKENDS) or [""])[
+            0
+        ].startswith("ibm"):
             part.style = braket.STYLE
         elif registers and whole:
             part.style = part.style._replace(name="Qiskit's results", order="little")
             part.style = part.style._replace(registers=registers)
+    rivals = (name for name in fields.paths if "counts" in name and name != field)
+    at.search.passed_over += [name for name in rivals if name in fields.others()]
     if whole and parts[0].size == len(fields.records):
         parts[0].ideal = fields.get(list | np.ndarray, "ideal_probabilities")
     return note_origin(parts, fields, at)
@@ -128,8 +149,8 @@ def registers_in(fields: Fields) -> Registers | None:
 
 
 def _alike(fields: Fields) -> bool:
-    telling = ("creg_sizes", "memory_slots", "backend_name", "backend", "target", "machine")
-    columns = (fields.get(object, name) for name in (*telling, "device", "num_qubits", "qubits"))
+    telling = ("creg_sizes", "memory_slots", *_BACKENDS, *_WIDTHS)
+    columns = (fields.get(object, name) for name in telling)
     return all(each.count(each[0]) == len(each) for each in columns if each)
 
 

@@ -13,7 +13,7 @@ def read_saved(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
     maker, _, kind = str(record.get("format")).partition("/")
     if maker != "qiskit-tdesign":
         return None
-    if kind in ("sweep", "sweep-run", "survey"):
+    if kind in ("sweep", "sweep-run", "survey", "comparison"):
         raise TDesignError(
             f"{at.text} is of a {kind.removesuffix('-run')}, whose parts are not to be pooled. "
             "Analyse one folder of its run, or one of the `reports` that from_json loads."

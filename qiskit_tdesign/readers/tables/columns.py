@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from qiskit_tdesign.readers.outcomes import looks_like_outcome, spell
 
@@ -13,14 +13,16 @@ _OUTCOME = re.compile(
     r"|measurements?|results?|key|output|memory|meas"
 )
 _QUBIT = re.compile(r"(q|qubit|wire|c|clbit|bit)\d+")
-_COUNT = re.compile(r"(num|n|shot|raw)?(counts?|occurrences)|freq(uency)?|hits|observed")
+_COUNT = re.compile(r"(num|n|shot|raw)?(counts?|occurrences)|freq(uency)?|hits|observed|values")
 # These head a row's count in some tables, and a circuit's shots or width in others.
 _COUNT_OR_NOT = re.compile(r"(num|n|total)?shots|n")
 _PROBABILITY = re.compile(r"prob(ability|abilities|s)?")
 _CIRCUIT = re.compile(
     r"(circuit|circ|trial|experiment|pub|unitary|instance|setting)"
-    r"(id|idx|index|name|label|no|num|number|seed)?|name|label|seed|depth"
+    r"(id|idx|index|name|label|no|num|number|seed)?|name|label|seed|depth|backend|device"
 )
+# These number the shots in some tables, and the circuits in others.
+_ID = re.compile(r"id|idx|index|no|num|number")
 _SHOT_NUMBER = re.compile(r"(shot|sample|row)?(id|idx|index|no|num|number)?|unnamed0|time(stamp)?")
 _NUMBER = re.compile(r"\d+(\.\d*)?(e[+-]?\d+)?")
 
@@ -35,6 +37,7 @@ class Columns:
         counts: The columns headed as counts, or as whole count dicts if there is no `outcome`.
         shots: Those that hold either each row's count or something of its whole circuit.
         circuit: The columns that tell circuits apart.
+        ids: Those that do so only if their values repeat.
         unknown: Columns whose headings mean nothing to us.
         by_outcome: In a table of one circuit a row, the outcome that each column counts.
     """
@@ -45,6 +48,7 @@ class Columns:
     shots: list[int] = field(default_factory=list)
     probability: list[int] = field(default_factory=list)
     circuit: list[int] = field(default_factory=list)
+    ids: list[int] = field(default_factory=list)
     unknown: list[int] = field(default_factory=list)
     by_outcome: dict[int, str] = field(default_factory=dict)
 
@@ -96,17 +100,19 @@ def of_header(cells: list[str], spaced: bool = False) -> Columns | None:
         return [column for column, name in enumerate(names) if pattern.fullmatch(name)]
 
     # Beside "bitstring", "result" means something else.
-    outcome = sorted(matching(_OUTCOME), key=lambda column: "bit" not in names[column])[:1]
+    outcome = sorted(matching(_OUTCOME), key=lambda at: not re.search("bit|memory", names[at]))[:1]
     if not outcome and len(qubits := matching(_QUBIT)) > 1:
         outcome = sorted(qubits, key=lambda column: (len(names[column]), names[column]))
-    roles = [outcome, *map(matching, (_COUNT, _COUNT_OR_NOT, _PROBABILITY, _CIRCUIT))]
+    roles = [outcome, *map(matching, (_COUNT, _COUNT_OR_NOT, _PROBABILITY, _CIRCUIT, _ID))]
     known = set(matching(_SHOT_NUMBER)).union(*roles)
     unknown = [column for column in range(len(cells)) if column not in known]
     by_outcome = {at: spell(cell) for at, cell in enumerate(cells) if looks_like_outcome(cell)}
     named = outcome or ("counts" in names and not by_outcome)
     if named and not (spaced and (unknown or not all(names))):
-        return Columns(cells, outcome, roles[1], roles[2], roles[3], roles[4], unknown)
-    return _by_outcome(cells, by_outcome)
+        _, counts, shots, probability, circuit, ids = roles
+        return Columns(cells, outcome, counts, shots, probability, circuit, ids, unknown)
+    wide = _by_outcome(cells, by_outcome)
+    return wide and replace(wide, shots=[at for at in roles[2] if len(names[at]) > 1])
 
 
 def _by_outcome(cells: list[str], outcomes: dict[int, str]) -> Columns | None:

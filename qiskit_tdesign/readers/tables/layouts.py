@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.formats.arrays import read_array
-from qiskit_tdesign.readers.labels import in_labels, numeric_order, refuse_two_versions, wanted
+from qiskit_tdesign.readers.labels import NOT_A_CIRCUIT, in_labels, numeric_order, wanted
 from qiskit_tdesign.readers.outcomes import LISTED, Style, spell
 from qiskit_tdesign.readers.parts import Entries, Part, Place
 from qiskit_tdesign.readers.tables.cells import Cells, numbered
@@ -18,12 +19,11 @@ from qiskit_tdesign.readers.tables.columns import Columns
 
 # The key of the block of columns that outcomes head.
 GRID = -1
-_NOT_A_CIRCUIT = re.compile(r"(grand )?totals?:?|sum|mean|average|#\s.*", re.I)
 
 
 def needed(columns: Columns) -> dict[int, int | list[int]]:
     """Return the columns to read, by the keys under which `Table` takes them."""
-    rest = columns.unknown if not columns.counts else []
+    rest = columns.ids + (columns.unknown if not columns.counts else [])
     used = (columns.outcome, columns.counts, columns.shots, columns.probability, columns.circuit)
     singles: dict[int, int | list[int]] = {at: at for each in (*used, rest) for at in each}
     return singles | ({GRID: list(columns.by_outcome)} if columns.by_outcome else {})
@@ -35,14 +35,19 @@ class Table:
     def __init__(
         self, columns: Columns, cells: Mapping[int, Cells], at: Place, locate: Callable[[int], str]
     ) -> None:
-        blanks = (c.blank().all(axis=1) if at == GRID else c.blank() for at, c in cells.items())
+        blanks = (
+            [cells[GRID].blank().all(axis=1)] if GRID in cells else map(Cells.blank, cells.values())
+        )
         dropped = np.asarray(reduce(np.logical_and, blanks))
         for label in (*columns.outcome, *columns.circuit):
-            dropped |= cells[label].matching(_NOT_A_CIRCUIT.fullmatch)
+            dropped |= cells[label].matching(NOT_A_CIRCUIT.fullmatch)
         if dropped.all():
             raise TDesignError(f"{at.text}: No circuits: the table has no rows of counts.")
         rows: Any = np.flatnonzero(~dropped) if dropped.any() else range(len(dropped))
-        self.columns, self.at, self.size = columns, at, len(rows)
+        ids = [column for column in columns.ids if len(cells[column].distinct) < len(rows) / 2]
+        ids = [each for each in ids if (np.diff(cells[each].codes) == 0).mean() > 1 / 2]
+        self.columns = replace(columns, circuit=columns.circuit + ids)
+        self.at, self.size = at, len(rows)
         self.cells = {column: each.without(dropped) for column, each in cells.items()}
         self._step: Callable[[int], str] = lambda row: locate(rows[row])
 
@@ -72,9 +77,11 @@ class Table:
                     f"{self.at.text}: Column {column + 1} has values but no heading."
                 )
         count = self.cells[GRID].numbers(blank=0 if columns.headed else np.nan)
-        if not columns.headed:
-            return read_array(count, self.at._replace(bare=True))
         names, size = self._names(np.arange(self.size)), count.shape[1]
+        if not columns.headed or (columns.numbers_every_outcome and np.isin(count, (0, 1)).all()):
+            return read_array(count, self.at._replace(bare=True))
+        if columns.numbers_every_outcome and names and re.fullmatch("0[01]+", min(names)):
+            raise TDesignError(f"{self.at.text}: The rows look like outcomes. Transpose the table.")
         order = np.asarray(numeric_order(names) if names else range(self.size))
         registers = (("0", size.bit_length() - 1),) if columns.numbers_every_outcome else None
         keys = [hex(int(key)) if registers else key for key in columns.by_outcome.values()]
@@ -83,6 +90,7 @@ class Table:
             style=Style("a table of one circuit a row", registers=registers),
             size=self.size,
             names=names and [names[row] for row in order],
+            shots=next((self.cells[at].numbers()[order].tolist() for at in columns.shots), None),
             spellings=keys,
             circuit=np.broadcast_to(np.arange(self.size, dtype=np.int32)[:, None], count.shape),
             key=np.broadcast_to(np.arange(size, dtype=np.int32), count.shape),
@@ -142,7 +150,6 @@ class Table:
         words = [[each.distinct[code] for code in each.codes[rows].tolist()] for each in labels]
         # A label that all rows share, such as their depth, is no part of a name.
         names = list(map(" ".join, zip(*(w for w in words if len(set(w)) > 1), strict=True)))
-        refuse_two_versions(set(names), self.at.text)
         return names or None
 
     def _counted(self, circuit: Ints, firsts: Ints) -> tuple[list[int], list[float] | None]:
@@ -171,9 +178,9 @@ class Table:
     def _only(self, candidates: list[int]) -> int:
         names = wanted((self.columns.names[column] for column in candidates), self.at.search)
         left = [column for column in candidates if self.columns.names[column] in names]
-        values = {column: self.cells[column].numbers() for column in left * (len(left) > 1)}
+        values = {column: self.cells[column].numbers() for column in left if len(left) > 1}
         # Beside whole numbers, a frequency is a share.
-        left = [column for column in values if not (values[column] % 1 > 0).any()] or left
+        left = [column for column in values if (values[column] % 1 == 0).all()] or left
         for other in left[1:]:
             if not np.array_equal(values[other], values[left[0]], equal_nan=True):
                 one, two = self.columns.names[left[0]], self.columns.names[other]

@@ -28,14 +28,15 @@ _STARTS_DICT = re.compile(r'(?!#)[^"{]*\{')
 def read_csv(data: bytes, at: Place) -> list[Part] | None:
     """Read delimited text, or decline text that has no rows of a table."""
     text = io.TextIOWrapper(io.BytesIO(data), ENCODING, ENCODING_ERRORS)
-    lines = list(
-        takewhile(lambda line: not _STARTS_DICT.match(line), islice(text, MAX_TITLE_LINES))
-    )
+    first = list(islice(text, MAX_TITLE_LINES))
+    lines = list(takewhile(lambda line: not _STARTS_DICT.match(line), first))
     if not (found := find_columns((_split(line), _delimiter(line) == " ") for line in lines)):
+        return None
+    number, columns = found
+    if len(lines) < len(first) and not columns.headed:  # A log that opens with some numbers.
         return None
     import pandas as pd  # Slow to import, and only tables need it.
 
-    number, columns = found
     skip, width = number + columns.headed, len(columns.names)
     # Short rows are padded, so a wide header above empty lines could fill the memory.
     if width * max(data.count(b"\n"), data.count(b"\r")) > 2**24 + 16 * len(data):
@@ -119,17 +120,34 @@ def read_frame(frame: Any, at: Place) -> list[Part] | None:
 def read_records(records: Sequence[Any], at: Place) -> list[Part] | None:
     """Read a list of dicts that each hold one outcome."""
     first = records[0]
-    if not isinstance(first, dict) or any(isinstance(each, dict) for each in first.values()):
+    if not isinstance(first, dict) or not all(map(_is_cell, first.values())):
         return None
     return _by_column(first, lambda name: [each.get(name) for each in records], at)
 
 
 def read_columns(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
     """Read a dict of equally long lists, as `DataFrame.to_dict("list")` gives."""
-    lengths = {len(each) if isinstance(each, list) else 0 for each in record.values()}
-    if len(record) < 2 or len(lengths) > 1 or 0 in lengths:
+    lists = {name: each for name, each in record.items() if isinstance(each, list) and each}
+    if len(lists) < 2 or len(set(map(len, lists.values()))) > 1:
         return None
-    return _by_column({name: each[0] for name, each in record.items()}, record.__getitem__, at)
+    first = {name: each[0] for name, each in lists.items()}
+    return _by_column(first, lists.__getitem__, at) if all(map(_is_cell, first.values())) else None
+
+
+def read_split(record: Mapping[Any, Any], at: Place) -> list[Part] | None:
+    """Read what pandas writes with orient="split"."""
+    if record.keys() != {"columns", "index", "data"}:
+        return None
+    import pandas as pd
+
+    return read_frame(pd.DataFrame(**record), at)
+
+
+def _is_cell(value: Any) -> bool:
+    """Whether a value is plain, or one outcome as a list of bits."""
+    if isinstance(value, list):
+        return all(type(bit) is int and bit in (0, 1) for bit in value)
+    return not (isinstance(value, dict) or (isinstance(value, str) and value.startswith("{")))
 
 
 def unknown_columns(at: Place) -> list[Part]:
@@ -148,6 +166,8 @@ def _by_column(first: dict[Any, Any], column: Callable[[Any], Any], at: Place) -
     columns = of_header(list(map(str, names)))
     if not columns or not columns.outcome or not looks_like_outcome(str(row[columns.outcome[0]])):
         return None
+    if len(columns.outcome) > 1 and len(str(row[columns.outcome[0]])) > 1:  # No single qubit's.
+        return None
     values = {key: column(names[key]) for key in needed(columns)}
     cells = {
         key: Cells.of(list(map(str, each)) if isinstance(each[0], list) else each)
@@ -160,15 +180,17 @@ def _parts(
     columns: Columns, cells: dict[int, Cells], at: Place, locate: Callable[[int], str]
 ) -> list[Part]:
     """One everyday word, such as "result", does not make a table surely one of counts."""
-    doubtful = columns.could_be_title and "bit" not in "".join(columns.names).lower()
+    named = "bit" in "".join(columns.names).lower() or len(columns.outcome) > 1
+    doubtful = bool(columns.outcome) and not (named or columns.counts or columns.shots)
     try:
         parts = Table(columns, cells, at, locate).parts()
     except TDesignError as error:
         if doubtful:
             return Unread.of(error)
         raise
-    for part in parts * (doubtful and bool(columns.outcome)):
-        part.likely = Likely.DOUBTFUL
+    if doubtful:
+        outcomes = any(map(looks_like_outcome, cells[columns.outcome[0]].distinct[:9]))
+        parts[0].likely = Likely.DOUBTFUL if outcomes else Likely.UNLIKELY
     return parts
 
 

@@ -5,6 +5,7 @@ import math
 from qiskit_tdesign.checks import MAX_SHOTS, MAX_TABLE_CELLS
 from qiskit_tdesign.results.report.value import ReportValue
 from qiskit_tdesign.statistics.diagnosis.findings import Blame, Cause, Doubt, Verdict
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
 from qiskit_tdesign.terminal import printable
 
@@ -69,6 +70,8 @@ def _remedy(report: ReportValue) -> str:
         return _REMEDIES[cause] + _aside(report, cause)
     if report.blame in (Blame.CIRCUITS, Blame.BOTH):
         return "Make the circuits deeper or more varied"
+    if beyond := _beyond_the_counts(report):
+        return beyond
     if report.leading.verdict is Verdict.INCONCLUSIVE:
         return _to_settle(report)
     if report.noisy and report.verdict_up_to_noise is Verdict.HAAR_LIKE:
@@ -80,6 +83,22 @@ def _remedy(report: ReportValue) -> str:
     if report.leading.verdict is Verdict.NOT_HAAR:
         return "Run more circuits, to confirm the departure and name its cause"
     return "Nothing needs changing at this resolution"
+
+
+def _beyond_the_counts(report: ReportValue) -> str:
+    """Return the remedy for what only the circuits' whole states show."""
+    if report.order_without_noise < MAX_ORDER:
+        return (
+            "Let the states' phases vary as freely as their moduli, with random RZ gates in every "
+            "layer or more depth"
+        )
+    order = report.unitary_design_order
+    if report.leading.verdict is Verdict.HAAR_LIKE and order is not None and order < MAX_ORDER:
+        return (
+            f"Use these circuits on |0…0⟩ only: on other inputs they fail order {order + 1}. For "
+            "random unitaries, take a deep LRC or Brickwork"
+        )
+    return ""
 
 
 def _aside(report: ReportValue, cause: Cause) -> str:

@@ -12,6 +12,7 @@ from qiskit_tdesign.results.report.text import (
     headline,
     interval,
     order_in_words,
+    shares,
     summary_rows,
     title_and_rest,
 )
@@ -23,7 +24,14 @@ if TYPE_CHECKING:
 
 # What the top of a report's page says in its own way.
 _SHOWN_ABOVE = {"Data", "Design order", "P_RC", "Fidelity", "What to change"}
-_TOLD_IN_NOTES = {"notes", "surviving_shots", "merged_reruns", "circuit_names", "next_best_chains"}
+_TOLD_IN_NOTES = {
+    "notes",
+    "surviving_shots",
+    "merged_reruns",
+    "circuit_names",
+    "noiseless_orders",
+    "next_best_chains",
+}
 
 
 def render_page(report: ReportValue) -> str:
@@ -128,7 +136,20 @@ def _tables(report: ReportValue) -> list[Table]:
         [str(view.qubit), interval(view.bias), interval(view.contrast) if view.contrast else "–"]
         for view in report.per_qubit
     ]
+    distances = [
+        [
+            str(order),
+            *(shares(report.departure(order, up_to_noise=each)) for each in (False, True)),
+            f"{report.epsilon(order):,.2f}",
+        ]
+        for order in ORDERS
+    ]
     return [
+        Table(
+            f"Distances from a design. Anticoncentration: {interval(report.anticoncentration)}",
+            ["Order", "The worst subset's departure", "The same up to noise", "ε is at least"],
+            distances,
+        ),
         Table(
             "Moments as numbers", ["Qubits in the subset", "E z", "E z²", "E z³", "E z⁴"], moments
         ),

@@ -53,6 +53,12 @@ class Report(ReportValue, Result):
 
     def _fields(self) -> dict[str, Any]:
         return self._summary() | {
+            "departures": [_plain(self.departure(order)) for order in ORDERS],
+            "departures_up_to_noise": [_plain(self.departure(t, up_to_noise=True)) for t in ORDERS],
+            "epsilons": list(map(self.epsilon, ORDERS)),
+            "anticoncentration": _plain(self.anticoncentration),
+            "state_design_order": self.state_design_order,
+            "unitary_design_order": self.unitary_design_order,
             "counts": self.counts.to_dict(),
             "ideal": self.ideal and self.ideal._as_ideal(),
         }

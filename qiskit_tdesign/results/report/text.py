@@ -1,5 +1,6 @@
 """A report in words: the answer first, on one screen."""
 
+import math
 import textwrap
 
 from qiskit_tdesign.data.provenance import LEANING
@@ -46,8 +47,7 @@ _BLAME_WORDS = {
 def headline(report: ReportValue) -> str:
     """Return the answer in one sentence."""
     title, rest = title_and_rest(report)
-    runs_on = report.leading.verdict is Verdict.HAAR_LIKE and report.leading.up_to_noise
-    return f"{title}{' ' if runs_on else ': '}{rest}"
+    return f"{title}{' ' if rest.startswith('through') else ': '}{rest}"
 
 
 def title_and_rest(report: ReportValue) -> tuple[str, str]:
@@ -55,6 +55,9 @@ def title_and_rest(report: ReportValue) -> tuple[str, str]:
     view = report.leading
     noisy = view.up_to_noise and report.noisy
     at = f", at fidelity {max(0.0, report.fidelity.value):.2f}" if noisy and report.fidelity else ""
+    if view.verdict is Verdict.HAAR_LIKE and report.order_without_noise < MAX_ORDER:
+        fails = f"the circuits' own states fail order {report.order_without_noise + 1}"
+        return "Haar-like in the measured basis only", f"{fails}{at}."
     if view.verdict is Verdict.HAAR_LIKE and view.up_to_noise:
         return "Haar-like up to noise", f"through order {MAX_ORDER}{at}."
     if view.verdict is Verdict.HAAR_LIKE:
@@ -91,7 +94,10 @@ def caveats(report: ReportValue) -> list[str]:
             report.ideal and _rules_out_rc(report.ideal.leading)
         ):
             notes.append("A 3-design is not ruled out at this budget.")
-        notes.append("One input state and one basis can refute a design, but never prove one.")
+        tried = (
+            "One input state and one basis" if report.state_design_order is None else "These tests"
+        )
+        notes.append(f"{tried} can refute a design, but never prove one.")
     return notes
 
 
@@ -110,6 +116,8 @@ def summary_rows(report: ReportValue) -> list[tuple[str, str]]:
         "Read as": _how_read(report),
         "Verdict": f"{view.verdict}{manner} ({level})",
         "Design order": _design_order(view, report.tolerance),
+        "Departure": _departure(report),
+        "Without noise": _without_noise(report),
         "P_RC": f"{view.p_rc:.3f} ± {view.p_rc_std:.3f} ({accuracy(view)})",
         "Fidelity": ", ".join(
             f"{name} {interval(each)}" for name, each in fidelities.items() if each
@@ -123,10 +131,38 @@ def summary_rows(report: ReportValue) -> list[tuple[str, str]]:
     }
     if view.verdict is Verdict.WRONG_CIRCUIT:  # Nothing is then known of the circuits sent.
         rows["Verdict"] = view.verdict
-        del rows["Design order"], rows["P_RC"], rows["At fault"]
+        del rows["Design order"], rows["Departure"], rows["P_RC"], rows["At fault"]
     elif report.doubt is Doubt.SHARED_SEED:  # These would show the stream, and not the circuits.
-        del rows["Design order"], rows["P_RC"], rows["Moments / Haar"]
+        del rows["Design order"], rows["Departure"], rows["P_RC"], rows["Moments / Haar"]
     return [(label, str(text)) for label, text in rows.items() if text]
+
+
+def _departure(report: ReportValue) -> str:
+    """Say how far off the lowest order is that fails or, if none does, how near order 2 is."""
+    view = report.leading
+    manner = " up to noise" * view.up_to_noise
+    for order in range(view.order + 1, MAX_ORDER + 1):
+        if (found := report.departure(order, up_to_noise=view.up_to_noise)).low > 0:
+            qubits = f"qubit{'s' * (len(found.qubits) > 1)} {', '.join(map(str, found.qubits))}"
+            epsilon = 0 if view.up_to_noise else report.epsilon(order)
+            bound = f"; ε is at least {epsilon:,.2f}" if epsilon >= 0.01 else ""
+            return f"order {order} is off by {shares(found)}{manner}, most on {qubits}{bound}"
+    most = report.departure(2, up_to_noise=view.up_to_noise).high
+    return f"no moment of order 2 is off by more than {math.ceil(100 * most):,}%{manner}"
+
+
+def shares(estimate: Estimate) -> str:
+    """Return an estimate and its interval in per cent, rounded outwards."""
+    low, high = math.floor(100 * estimate.low), math.ceil(100 * estimate.high)
+    return f"{estimate.value:,.0%} ({low:,} to {high:,}%)"
+
+
+def _without_noise(report: ReportValue) -> str:
+    orders = {
+        "as states in all bases": report.state_design_order,
+        "as unitaries": report.unitary_design_order,
+    }
+    return ", ".join(f"order {order} {how}" for how, order in orders.items() if order is not None)
 
 
 def _how_read(report: ReportValue) -> str:

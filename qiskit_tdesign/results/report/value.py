@@ -1,6 +1,7 @@
 """The answer, with the data and provenance behind it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from qiskit_tdesign.checks import whole_number
@@ -8,6 +9,8 @@ from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.statistics.diagnosis.findings import Cause, Findings, Verdict
+from qiskit_tdesign.statistics.distances.departures import Departure, measure_departures
+from qiskit_tdesign.statistics.distances.epsilon import bound_epsilon
 from qiskit_tdesign.statistics.estimate import Estimate
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.tests.moments import Moment
@@ -89,6 +92,67 @@ class ReportValue(Scored):
         """The fidelity by cross-entropy or, without the circuits, by purity."""
         return self.xeb_fidelity or self.purity_fidelity
 
+    def departure(self, order: int, *, up_to_noise: bool = False) -> Departure:
+        """Return how far the worst subset's E z^order is from Haar's, as a share of that.
+
+        Args:
+            order: From 1 to 4. An odd order's unit is Haar's (E z²)^(order / 2).
+            up_to_noise: Take the known circuits' exact output or else, from the counts, allow for
+                readout offsets and for a fidelity and each qubit's contrast.
+        """
+        order = whole_number("The order", order, 1, MAX_ORDER)
+        if up_to_noise and self.ideal:
+            exact, qubits = self.ideal.departure(order), self.counts.qubits
+            if qubits is None or (qubits != qubits[0]).any():
+                return exact
+            return replace(exact, qubits=tuple(qubits[0, list(exact.qubits)].tolist()))
+        rescaled = up_to_noise and not self.provenance.noiseless
+        return (self._departures_up_to_noise if rescaled else self._departures)[order - 1]
+
+    def epsilon(self, order: int) -> float:
+        """Return a lower bound, at 1 − `alpha`, on ε for an ε-approximate design (relative)."""
+        return self._epsilons[whole_number("The order", order, 1, MAX_ORDER) - 1]
+
+    @property
+    def anticoncentration(self) -> Estimate:
+        """2^n Σ p², averaged over circuits: 1 for uniform output, and nearly 2 for Haar."""
+        moment, subsets = self.moment(2), 2**self.num_qubits - 1
+        return Estimate(
+            *(1 + subsets * each for each in (moment.estimate, moment.low, moment.high))
+        )
+
+    @property
+    def state_design_order(self) -> int | None:
+        """The largest order, up to 4, not found off in the noiseless states in any basis."""
+        return self._noiseless_order("states")
+
+    @property
+    def unitary_design_order(self) -> int | None:
+        """The same on another input state too. Both are None if the circuits are unknown."""
+        return self._noiseless_order("unitaries")
+
+    @property
+    def order_without_noise(self) -> int:
+        """The most that is left open by whatever is known of the noiseless circuits."""
+        known = self.state_design_order, self.ideal and self.ideal.design_order
+        return min((each for each in known if each is not None), default=MAX_ORDER)
+
+    def _noiseless_order(self, kind: str) -> int | None:
+        order = self.provenance.noiseless_orders.get(kind)
+        return min(order, self.ideal.design_order) if order and self.ideal else order
+
+    @cached_property
+    def _departures(self) -> tuple[Departure, ...]:
+        return measure_departures(self.counts, self.alpha, up_to_noise=False)
+
+    @cached_property
+    def _departures_up_to_noise(self) -> tuple[Departure, ...]:
+        return measure_departures(self.counts, self.alpha, up_to_noise=True)
+
+    @cached_property
+    def _epsilons(self) -> tuple[float, ...]:
+        return bound_epsilon(self.counts, self.alpha)
+
     @property
     def leading(self) -> View:
         """The answer to show first.
@@ -123,14 +187,18 @@ class ReportValue(Scored):
         """Whether every order up to `order` is both resolved and not found off.
 
         Only `haar_like` meets order 4, and the counts of other circuits than those sent meet none.
+        Nor do circuits meet an order that they are known to fail without noise.
 
         Args:
             order: From 1 to 4.
             up_to_noise: Ask it of the answer up to noise, as is usual for a real device.
         """
         view = self.view(up_to_noise=up_to_noise)
-        if whole_number("The order", order, 1, MAX_ORDER) == MAX_ORDER:
-            return view.verdict is Verdict.HAAR_LIKE
+        if whole_number("The order", order, 1, MAX_ORDER) > self.order_without_noise:
+            return False
+        if order == MAX_ORDER:
+            refuted = self.ideal is not None and self.ideal.verdict is Verdict.NOT_HAAR
+            return view.verdict is Verdict.HAAR_LIKE and not refuted
         wrong = Cause.WRONG_CIRCUIT in self.causes and view.verdict is not Verdict.HAAR_LIKE
         return order <= min(view.order, view.resolved_order) and not wrong
 

@@ -1,12 +1,16 @@
-"""The figure of a sweep: P_RC and verdicts, and the moments below them."""
+"""The figures of a sweep: P_RC and verdicts, the moments, and the departures."""
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.transforms import ScaledTranslation
 
+from qiskit_tdesign.ensembles.descriptions import Ensemble, NoisyLRC
+from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.results.figure_style import (
     BLUE,
     GREY,
@@ -21,8 +25,10 @@ from qiskit_tdesign.results.figure_style import (
 from qiskit_tdesign.results.sweep.text import describe_data
 from qiskit_tdesign.results.sweep.value import SweepValue
 from qiskit_tdesign.statistics.diagnosis.findings import Verdict
+from qiskit_tdesign.statistics.law.haar import ORDERS
 
 FIGURE_SIZE = (7.5, 6.5)
+DEPARTURES_SIZE = (7.0, 4.2)
 
 _MARKERS = {
     Verdict.HAAR_LIKE: "o",
@@ -30,6 +36,7 @@ _MARKERS = {
     Verdict.INCONCLUSIVE: "s",
     Verdict.WRONG_CIRCUIT: "D",
 }
+_ORDER_STYLES = [(GREY, "v"), (BLUE, "o"), (VERDICT_COLOURS[Verdict.HAAR_LIKE], "^"), (ORANGE, "s")]
 _MOMENT_LINES = [
     (4, None, "E z⁴, all subsets", ORANGE, "s"),
     (2, None, "E z², all subsets", BLUE, "o"),
@@ -55,6 +62,52 @@ def draw_panels(sweep: SweepValue, figure: Figure) -> Figure:
     _draw_moments(sweep, lower)
     _label_values(sweep, lower)
     return figure
+
+
+def plot_departures(sweep: SweepValue, ax: Axes | None = None) -> Figure:
+    """Draw the worst subset's departure at each order, and order 2's exact curve if known."""
+    manner = ", up to noise" * sweep.noisy
+    ax = ax or new_figure(DEPARTURES_SIZE).add_subplot()
+    prepare(ax, f"Departure from Haar{manner}", "", "Worst subset's relative departure")
+    ax.set_yscale("symlog", linthresh=0.1, linscale=0.5)
+    values = np.array(sweep.values, float)
+    transitions = sweep.transitions_up_to_noise if sweep.noisy else sweep.transitions
+    for order, (colour, marker) in zip(ORDERS, _ORDER_STYLES, strict=True):
+        found = [report.departure(order, up_to_noise=sweep.noisy) for report in sweep.reports]
+        low, best, high = np.array([(each.low, each.value, each.high) for each in found]).T
+        label = f"order {order}" + (
+            "" if transitions[order] is None else f" ({transitions[order]:g})"
+        )
+        # Side by side, so that no bar hides another.
+        shift = ScaledTranslation((order - 2) * 3 / 72, 0, ax.get_figure(root=True).dpi_scale_trans)  # type: ignore[union-attr]
+        style = {"color": colour, "transform": ax.transData + shift}
+        ax.vlines(values, low, high, linewidth=1.1, alpha=0.55, **style)
+        ax.plot(values, best, marker, markersize=4.5, label=label, clip_on=False, **style)
+        ax.update_datalim(np.column_stack([values, high]))
+    if exact := _exact_departures(sweep):
+        ax.plot(values, exact, color=BLUE, linewidth=1.2, label="order 2, exact", zorder=1)
+    ax.axhline(sweep.reports[0].tolerance, color="black", linewidth=0.8, linestyle=":")
+    ax.autoscale_view()
+    ax.set_ylim(bottom=0)
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0%}"))
+    _label_values(sweep, ax)
+    legend(ax)
+    return cast(Figure, ax.get_figure(root=True))
+
+
+def _exact_departures(sweep: SweepValue) -> list[float]:
+    from qiskit_tdesign.simulation.moments import second_moments  # Loads Numba.
+
+    exact = []
+    try:
+        for report in sweep.reports:
+            ensemble = Ensemble.from_dict(report.metadata.get("ensemble", {}))
+            if sweep.noisy and isinstance(ensemble, NoisyLRC):
+                ensemble = replace(ensemble, p=0)
+            exact.append(np.abs(second_moments(ensemble) * (2**ensemble.n + 1) - 1).max())
+    except (TDesignError, ValueError):
+        return []
+    return exact
 
 
 def _draw_p_rc(sweep: SweepValue, ax: Axes) -> None:

@@ -3,9 +3,14 @@
 from functools import partial
 
 from qiskit_tdesign.results.page import Page, Panel, Table, render
-from qiskit_tdesign.results.sweep.figure import FIGURE_SIZE, draw_panels
+from qiskit_tdesign.results.sweep.figure import FIGURE_SIZE, draw_panels, plot_departures
 from qiskit_tdesign.results.sweep.text import conclude, describe_data, table_note, table_rows
 from qiskit_tdesign.results.sweep.value import SweepValue
+
+_DEPARTURES = (
+    "A bar that reaches 0 is an upper limit. The dotted line is the tolerance, and the legend gives "
+    "in brackets the value at which each order starts or stops holding."
+)
 
 
 def render_sweep(sweep: SweepValue) -> str:
@@ -22,7 +27,14 @@ def render_sweep(sweep: SweepValue) -> str:
             title=f"Sweep of {sweep.parameter}",
             lead=conclude(sweep),
             data=describe_data(sweep),
-            panels=[Panel(partial(draw_panels, sweep), caption, (10.8, FIGURE_SIZE[1]))],
+            panels=[
+                Panel(partial(draw_panels, sweep), caption, (10.8, FIGURE_SIZE[1])),
+                Panel(
+                    lambda figure: plot_departures(sweep, figure.add_subplot()),
+                    _DEPARTURES,
+                    (10.8, 4.2),
+                ),
+            ],
             tables=[Table(f"Each value's report. {table_note(sweep)}", headings, rows, open=True)],
             provenance=sweep.metadata,
         )

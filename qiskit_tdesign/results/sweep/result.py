@@ -42,6 +42,7 @@ class Sweep(SweepValue, Result):
             "transition": self.transition,
             "haar_like_range": stretch and list(stretch),
             "transition_up_to_noise": self.transition_up_to_noise,
+            "transitions": {str(order): value for order, value in self.transitions.items()},
             "conclusion": self.conclusion,
             "metadata": self.metadata,
             "reports": [report.to_dict() for report in self.reports],
@@ -68,6 +69,12 @@ class Sweep(SweepValue, Result):
         from qiskit_tdesign.results.sweep.figure import plot_sweep
 
         return plot_sweep(self, ax)
+
+    def plot_departures(self, ax: "Axes | None" = None) -> "Figure":
+        """Draw the worst subset's departure from Haar at each order, with its interval."""
+        from qiskit_tdesign.results.sweep.figure import plot_departures
+
+        return plot_departures(self, ax)
 
     def __str__(self) -> str:
         return tabulate(self)

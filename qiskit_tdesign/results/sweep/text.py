@@ -1,13 +1,15 @@
 """A sweep in words, and as a table."""
 
 import textwrap
+from itertools import groupby
 
 from qiskit_tdesign.results.report.result import Report
-from qiskit_tdesign.results.report.text import order_in_words, p_value
+from qiskit_tdesign.results.report.text import order_in_words, p_value, shares
 from qiskit_tdesign.results.report.value import View
 from qiskit_tdesign.results.sweep.stretch import Stretch
 from qiskit_tdesign.results.sweep.value import SweepValue
 from qiskit_tdesign.statistics.diagnosis.findings import Verdict
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.terminal import printable, table
 
 _WIDTH = 88
@@ -43,11 +45,30 @@ def conclude(sweep: SweepValue) -> str:
         sentences = [f"Not shown to be Haar-like{manner} at any value of {name}.", thin[0].advice]
     else:
         sentences = [f"Not Haar-like{manner} at any value of {name} tried."]
+    sentences += _by_order(sweep)
     if sweep.noisy and (strict := sweep.stretch()):
         sentences.append(f"Noise included, Haar-like {_extent(sweep, strict)}.")
     if partial := [f"{value:g}" for value in sweep.values if sweep.at(value).partial]:
         sentences.append(f"Partial result: circuits are missing at {name} = {', '.join(partial)}.")
     return " ".join([*sentences, *map(printable, sweep.provenance.notes)])
+
+
+def _by_order(sweep: SweepValue) -> list[str]:
+    """Say from where each order holds, unless that is where the whole is Haar-like."""
+    whole = sweep.transition_up_to_noise if sweep.noisy else sweep.transition
+    found = sweep.transitions_up_to_noise if sweep.noisy else sweep.transitions
+    if set(found.values()) == {whole}:
+        return []
+    name, way = printable(sweep.parameter), "up to" if sweep.fails_upwards else "from"
+    clauses = []
+    for value, alike in groupby(found, found.__getitem__):
+        first, *rest = alike
+        orders = f"orders {first} to {rest[-1]}" if rest else f"order {first}"
+        clauses.append(
+            f"{orders} not shown" if value is None else f"{orders} {way} {name} = {value:g}"
+        )
+    hidden = whole is not None and found[MAX_ORDER] != whole
+    return [f"{'Counting all bases' if hidden else 'By order'}: {'; '.join(clauses)}."]
 
 
 def tabulate(sweep: SweepValue) -> str:
@@ -111,6 +132,7 @@ def _cells(report: Report, view: View) -> dict[str, str]:
         **verdicts,
         "p-value": p_value(view.p_value),
         "order": order_in_words(view, report.tolerance)[0],
+        "order 2 off by": shares(report.departure(2, up_to_noise=view.up_to_noise)),
         "P_RC": f"{view.p_rc:.2f} ± {view.p_rc_std:.2f}",
         **rest,
         "causes": ", ".join(report.causes),
@@ -120,5 +142,10 @@ def _cells(report: Report, view: View) -> dict[str, str]:
 def table_note(sweep: SweepValue) -> str:
     """Return what the table's headings leave unsaid."""
     if sweep.noisy:
-        return "The p-value, the order and P_RC are those up to noise."
-    return "Moments are ratios to Haar's, over all subsets or over single qubits (1q)."
+        return (
+            "The p-value, the order, the worst subset's departure and P_RC are those up to noise."
+        )
+    return (
+        "The departure is the worst subset's. Moments are ratios to Haar's, over all subsets or over "
+        "single qubits (1q)."
+    )

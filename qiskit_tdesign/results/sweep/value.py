@@ -8,6 +8,8 @@ from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.results.report.value import View
 from qiskit_tdesign.results.sweep.stretch import Stretch, find_stretch
+from qiskit_tdesign.statistics.diagnosis.findings import Verdict
+from qiskit_tdesign.statistics.law.haar import ORDERS
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,18 +53,27 @@ class SweepValue:
         """Return the answer to show at each value: up to noise throughout, if any is noisy."""
         return [report.view(up_to_noise=self.noisy) for report in self.reports]
 
-    def stretch(self, *, up_to_noise: bool = False) -> Stretch | None:
-        """Return the positions of the longest Haar-like stretch, and of the false alarms in it."""
-        order = range(len(self.values))[:: -1 if self._fails_upwards else 1]
-        reports = [self.reports[at] for at in order]
-        found = find_stretch(
-            [each.verdict_up_to_noise if up_to_noise else each.verdict for each in reports],
-            [
-                each.view(up_to_noise=up_to_noise and each.has_numbers_up_to_noise).p_value
-                for each in reports
-            ],
-            reports[0].alpha,
+    @property
+    def transitions(self) -> dict[int, float | None]:
+        """For each order, the value from which `meets_order` holds, as for `transition`."""
+        return {t: self._transition(self._range(self.stretch(meeting=t))) for t in ORDERS}
+
+    @property
+    def transitions_up_to_noise(self) -> dict[int, float | None]:
+        """The same up to noise."""
+        stretches = {t: self.stretch(up_to_noise=True, meeting=t) for t in ORDERS}
+        return {t: self._transition(self._range(each)) for t, each in stretches.items()}
+
+    def stretch(self, *, up_to_noise: bool = False, meeting: int | None = None) -> Stretch | None:
+        """Return the positions of the longest Haar-like stretch, and of the false alarms in it.
+
+        Given an order, it is the longest stretch `meeting` that order.
+        """
+        order = range(len(self.values))[:: -1 if self.fails_upwards else 1]
+        verdicts, p_values = zip(
+            *(_outcome(self.reports[at], meeting, up_to_noise) for at in order), strict=True
         )
+        found = find_stretch(verdicts, p_values, self.reports[0].alpha)
         if found is None:
             return None
         first, last = sorted([order[found.first], order[found.last]])
@@ -73,7 +84,7 @@ class SweepValue:
 
     def _transition(self, extent: tuple[float, float] | None) -> float | None:
         low, high = extent or (None, None)
-        if self._fails_upwards:
+        if self.fails_upwards:
             return high if low == self.values[0] else None
         return low if high == self.values[-1] else None
 
@@ -89,5 +100,24 @@ class SweepValue:
         return self.reports[self.values.index(value)]
 
     @property
-    def _fails_upwards(self) -> bool:
+    def fails_upwards(self) -> bool:
+        """Whether greater values are further from Haar."""
         return self.parameter == "p"
+
+
+def _outcome(report: Report, order: int | None, up_to_noise: bool) -> tuple[Verdict, float]:
+    """Return a report's verdict and p-value, or the like for one order."""
+    known = up_to_noise and report.has_numbers_up_to_noise
+    view = report.view(up_to_noise=known)
+    if order is None:
+        return report.verdict_up_to_noise if up_to_noise else report.verdict, view.p_value
+    if report.meets_order(order, up_to_noise=known):
+        return Verdict.HAAR_LIKE, view.p_value
+    if (
+        report.state_design_order is not None
+        and report.provenance.noiseless_orders["states"] < order
+    ):
+        return Verdict.NOT_HAAR, 0.0
+    views = [view, *([report.ideal.view(up_to_noise=False)] if report.ideal else [])]
+    failed = [each.p_value for each in views if each.verdict is Verdict.NOT_HAAR]
+    return (Verdict.NOT_HAAR, min(failed)) if failed else (Verdict.INCONCLUSIVE, 1.0)

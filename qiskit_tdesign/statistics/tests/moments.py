@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.statistics.estimate import critical_value
+from qiskit_tdesign.statistics.estimate import critical_value, reach
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.tally import POOLED, Tally, group_sizes
 
@@ -25,8 +25,7 @@ class Moment:
 def estimate_moments(tally: Tally, shots: Ints, alpha: float) -> tuple[Moment, ...]:
     """Return every moment, each with its own interval at 1 − `alpha`.
 
-    The intervals go by the circuits' own scatter. A sample that lacks its share of large values
-    has both a low mean and a low scatter, so they reach further on the side of the long tail.
+    The intervals go by the circuits' own scatter, and reach further on the side of the long tail.
     """
     means = tally.mean_powers()
     shares = tally.weights / tally.weights.sum(axis=1, keepdims=True)
@@ -37,17 +36,13 @@ def estimate_moments(tally: Tally, shots: Ints, alpha: float) -> tuple[Moment, .
     # How the variance grows with the mean. Odd powers have two long tails, and Student's serves.
     slope = np.vecdot(squares, influence) / (variance + np.finfo(float).tiny)
     slope[::2] = 0
-    rare = _rare_value(means[:, POOLED], shots) * overlap / group_sizes(tally.num_qubits)
+    rare = rare_value(means[:, POOLED], shots) * overlap / group_sizes(tally.num_qubits)
     if len(shots) == 1:  # No scatter to go by.
         variance = haar.z_power_variance(tally.dim, shots, group_sizes(tally.num_qubits))
     critical = critical_value(len(shots) - 1, alpha)
-
-    def reach(growth: Floats) -> Floats:
-        lean = critical**2 * growth / 2
-        return np.asarray(lean + np.sqrt(lean**2 + critical**2 * variance))
-
     # A sample with a large value in it overstates the slope, so the short side gets half.
-    low, high = means - reach(-slope / 2), means + reach(np.maximum(slope, rare))
+    low = means - reach(variance, -slope / 2, critical)
+    high = means + reach(variance, np.maximum(slope, rare), critical)
     return tuple(
         Moment(
             order=row + 1,
@@ -61,7 +56,7 @@ def estimate_moments(tally: Tally, shots: Ints, alpha: float) -> tuple[Moment, .
     )
 
 
-def _rare_value(pooled: Floats, shots: Ints) -> Floats:
+def rare_value(pooled: Floats, shots: Ints) -> Floats:
     """Return the typical size of the values that make up each even moment, as a column.
 
     Under a Clifford a subset is non-zero once in 2^n circuits, so a small group may show none.

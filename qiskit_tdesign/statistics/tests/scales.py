@@ -26,7 +26,8 @@ class Scales:
         shot_noise: The variance that a typical circuit's shots add to each.
         squares: Each subset's measured mean square, free of shot-noise bias.
         errors: Its standard error.
-        smoothed: The same, drawn towards a fidelity times each qubit's contrast.
+        fitted: The product of a fidelity and each qubit's contrast that is nearest to them.
+        smoothed: The mean squares, drawn towards that product.
         common: The square of each subset's mean over circuits, free of bias.
         roughness: The relative spread of the true mean squares around that product.
         spread: Their relative spread around a constant.
@@ -37,6 +38,7 @@ class Scales:
     shot_noise: float
     squares: Floats
     errors: Floats
+    fitted: Floats
     smoothed: Floats
     common: Floats
     roughness: float
@@ -86,6 +88,7 @@ def measure_scales(counts: Counts) -> Scales:
         shot_noise=shot_noise,
         squares=squares,
         errors=np.sqrt(variances),
+        fitted=np.maximum(fit, least),
         smoothed=np.maximum(fit + (rough and rough / misfit) * (squares - fit), least),
         common=(mean**2 - own) / max(1 - overlap, np.finfo(float).eps),
         roughness=rough**0.5 * (1 + shot_noise / level),

@@ -1,0 +1,1 @@
+"""Runs, chips or dates side by side."""

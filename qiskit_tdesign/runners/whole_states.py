@@ -1,0 +1,109 @@
+"""The whole states that known circuits make, and the orders that those reach.
+
+Counts show one input in one basis. The circuits themselves can be tried in any other, for free.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from qiskit_tdesign.arrays import Complexes, Floats
+from qiskit_tdesign.checks import MAX_QUBITS
+from qiskit_tdesign.circuits.blocks import RESETS, Block
+from qiskit_tdesign.circuits.workloads import Workload
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.errors import TDesignError
+from qiskit_tdesign.runners.aer.exact import in_plain_gates
+from qiskit_tdesign.runners.ideal import without_noise
+from qiskit_tdesign.statistics.diagnosis.case import FEWEST_CIRCUITS
+from qiskit_tdesign.statistics.distances.pairs import Powers, haar_potential
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER, ORDERS
+from qiskit_tdesign.statistics.tests.evidence import gather_evidence
+from qiskit_tdesign.statistics.walsh import tensor_factors, transform
+
+# Of each test. They come on top of a report's own, so they are to add few false alarms.
+_LEVEL = 2e-4
+_CIRCUITS, _CIRCUITS_BEFORE_PAYING = 256, 1024
+# A turn of each qubit to an axis between X and Y and a little off the equator, so no Clifford's.
+_TURN = np.array([[0.8, -0.6 * np.exp(-0.6j)], [0.6 * np.exp(0.6j), 0.8]])
+_SAME = 1 - 1e-4
+
+
+def whole_blocks(blocks: Sequence[Block], qubits: Sequence[int]) -> list[Block]:
+    """Return circuits for `Unitaries`. Those that were transpiled keep their measured order."""
+    plain = (in_plain_gates(without_noise(block)) for block in blocks)
+    return [each if each.transpiled else replace(each, measured=tuple(qubits)) for each in plain]
+
+
+def qubits_of(workload: Workload) -> tuple[int, ...]:
+    """Return the qubits of the circuits' whole state, or refuse circuits that have none."""
+    blocks = workload.structures
+    if workload.monitored or any(b.resets or b.body.has_control_flow_op() for b in blocks):
+        raise TDesignError("The circuits measure or reset on the way, so they give no one state.")
+    if any(block.transpiled for block in blocks):
+        if any(not b.transpiled or len(b.active) > len(b.measured) for b in blocks):
+            raise TDesignError("Pass the circuits as they were before transpiling.")
+        return blocks[0].measured
+    qubits = tuple(sorted({qubit for block in blocks for qubit in block.active}))
+    if any(block.body.num_qubits <= qubits[-1] for block in blocks):
+        raise TDesignError("Mixed widths: the circuits are not all on the same qubits.")
+    return qubits
+
+
+def noiseless_orders(
+    workload: Workload, total_qubits: int, *, paid: bool = False
+) -> dict[str, int]:
+    """Return the largest order that no test finds off, for "states" and "unitaries", if known.
+
+    The measured basis is left to the report on the exact output, unless the run is to be `paid`.
+    """
+    from qiskit_tdesign.simulation.amplitudes import Unitaries, squared  # Loads Numba.
+
+    with suppress(TDesignError):
+        qubits = qubits_of(workload)
+        # Ancillas that end unentangled would fail any state.
+        if not len(qubits) == total_qubits <= MAX_QUBITS:
+            return {}
+        rows = range(min(workload.num_circuits, _CIRCUITS_BEFORE_PAYING if paid else _CIRCUITS))
+        circuits = Unitaries(whole_blocks(workload.blocks(rows), qubits), len(qubits))
+        # The same state on every qubit, so that routing cannot change it.
+        turned = circuits.outputs(reduce(np.kron, [_TURN[:, 0]] * len(qubits))[None])
+        overlaps = squared(turned.conj() @ turned.T, diagonal=True)
+        distinct = np.flatnonzero(~np.tril(overlaps > _SAME).any(axis=1))  # Not reruns.
+        if len(distinct) < FEWEST_CIRCUITS:
+            return {}
+        own, dim = circuits.outputs(None)[distinct], 1 << len(qubits)
+        elsewhere = transform(own, tensor_factors(np.array([_TURN] * len(qubits), np.complex64)))
+        states = min(
+            _order_of_overlaps(squared(own.conj() @ own.T, diagonal=True), dim),
+            *map(_order_of_moments, [elsewhere, own] if paid else [elsewhere]),
+        )
+        if any(block.operations & RESETS for block in workload.structures):
+            return {"states": states}
+        others = states and min(
+            _order_of_overlaps(overlaps[np.ix_(distinct, distinct)], dim),
+            _order_of_moments(turned[distinct]),
+        )
+        return {"states": states, "unitaries": min(states, others)}
+    return {}
+
+
+def _order_of_overlaps(overlaps: Floats, dim: int) -> int:
+    """The states' frame potential exceeds Haar's if they depart in any basis at all."""
+    powers, every = Powers(len(overlaps), ORDERS), slice(None)
+    powers.add(every, every, overlaps)
+    for order in ORDERS:
+        haar = haar_potential(dim, order, of_states=True)
+        if powers.estimate(order, haar, _LEVEL).low > haar:
+            return order - 1
+    return MAX_ORDER
+
+
+def _order_of_moments(states: Complexes) -> int:
+    """The moments in one basis show what is local, which overlaps hardly do."""
+    chances = np.square(states.real) + np.square(states.imag)
+    exact = Counts(np.zeros(states.shape, np.uint8), ideal=chances).exact_output()
+    return gather_evidence(exact).design_order(_LEVEL)
