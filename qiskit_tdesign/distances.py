@@ -126,8 +126,8 @@ class Pairs:
         tiles = len(self._tiles)
         with progress("Comparing pairs", tiles * (tiles + 1) // 2) as advance:
             for tile in squared_overlaps(self._tiles, width, of_states=of_states):
-                for gatherer in (*powers, *fidelities):
-                    gatherer.add(*tile)
+                for add in [each.add for each in powers] + [each.add for each in fidelities]:
+                    add(*tile)
                 advance(1)
         of_haar = {t: haar_potential(1 << width, t, of_states=of_states) for t in orders}
         return (

@@ -91,7 +91,7 @@ def _by_number(wanted: Sequence[str], names: Sequence[str], size: int) -> list[i
     if len(fits) > 1:
         raise TDesignError(
             f"The counts named {wanted[0]!r} could belong to the circuit {names[fits[0][0]]!r} or, "
-            f"if they count from 1, to {names[fits[1][0]]!r}. Pass only the circuits that have counts."
+            f"if they count from 1, to {names[fits[1][0]]!r}. Pass only circuits that have counts."
         )
     # Qiskit also appends a number of its own to a circuit's name when it binds parameters.
     most = 2 * len(places.keys() & {*asked}) > len(asked) and not re.search(

@@ -52,7 +52,7 @@ def _nothing_runs(monkeypatch, tmp_path):
         (SAMPLE[:0], "No circuits"),
         ((ANSATZ, np.empty((0, 4))), "No circuits"),
         (LRC(3, 2), r"\.sample\("),
-        ("circuits.qpy", "list of QuantumCircuits"),
+        ("circuits.qpy", "Cannot read circuits.qpy"),
         (None, "list of QuantumCircuits"),
         ([*SAMPLE, {"00": 1}], "Item 4 is no circuit"),
         ([*SAMPLE, *plus_states(1, 4)], "Mixed widths.*circuit 4"),

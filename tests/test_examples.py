@@ -35,11 +35,12 @@ def test_train_a_classifier(run):
     assert run("train_a_classifier.py")["report"].p_rc < 0.5
 
 
-def test_the_notebook_shows_progress_a_table_a_figure_and_a_report(tmp_path):
+def test_the_notebook_ends_with_a_table_and_a_figure(tmp_path):
     notebook = nbformat.read(EXAMPLES / "ansatz_depth.ipynb", as_version=4)
     nbclient.execute(notebook, cwd=tmp_path)
-    _, swept, plotted, reported = (cell.outputs for cell in notebook.cells if "outputs" in cell)
-    assert any("Running circuits: " in output.get("text", "") for output in swept)
-    assert "Haar-like from reps" in swept[-1].data["text/plain"]
+    _, swept, table, plotted = (cell.outputs for cell in notebook.cells if "outputs" in cell)
+    printed = "".join(output.get("text", "") for output in swept)
+    assert "Running circuits: " in printed
+    assert "Haar-like from reps" in printed
+    assert "F₂ of unitaries" in table[-1].data["text/html"]
     assert sum("image/png" in output.get("data", {}) for output in plotted) == 1
-    assert "too_shallow" in reported[-1].data["text/html"]

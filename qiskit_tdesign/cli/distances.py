@@ -1,6 +1,6 @@
 """The distances command."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -49,8 +49,8 @@ def distances(
     from qiskit_tdesign.seeding import resolve_seed
     from qiskit_tdesign.statistics.law.haar import ORDERS
 
-    fields = {"depth": depth, "iterations": iterations, "prep": prep, "diagonal": diagonal}
-    fields |= {"gate": gate, "edges": edges, "single": single}
+    fields: dict[str, Any] = {"depth": depth, "iterations": iterations, "prep": prep}
+    fields |= {"diagonal": diagonal, "gate": gate, "edges": edges, "single": single}
     draw = choose_circuits(files, ensemble, qubits, fields, circuits, random_angles=random_angles)
     pairs, notes = Pairs(draw(resolve_seed(seed)), alpha), []
     bins = whole_number("--bins", bins, 2, MAX_BINS)

@@ -25,8 +25,11 @@ class PackedBits(NamedTuple):
     @classmethod
     def of(cls, written: NDArray[Any]) -> "PackedBits":
         """Pack an array of shape (..., rows, bits), whose columns stand as they are written."""
-        packed = np.packbits(written[..., ::-1], axis=-1, bitorder="little")
-        return cls(packed[..., ::-1], written.shape[-1])
+        # Padded to whole bytes, since NumPy packs a flat array many times faster.
+        *rows, size = written.shape
+        padded = np.zeros((*rows, size + -size % 8), np.uint8)
+        padded[..., -size % 8 :] = written
+        return cls(np.packbits(padded).reshape(*rows, padded.shape[-1] // 8), size)
 
 
 def number_in(registers: Mapping[str, PackedBits], bits: tuple[Bit, ...]) -> Ints:

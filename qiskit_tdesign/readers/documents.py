@@ -58,7 +58,7 @@ def _read_lines(text: str, at: Place, is_json: bool) -> list[Part]:
     for skipped, line in enumerate(text.split("\n")):
         if not _CONTENT_LINE.match(line):
             continue
-        label = "" if line[0] == "{" else (found := _LABEL.match(line)) and found[0]
+        label = "" if line[0] == "{" else (start := _LABEL.match(line)) and start[0]
         try:
             value = _parsed(line[len(label or "") :].rstrip(", \r"), at.text, skipped)
         except _SyntaxError:

@@ -15,7 +15,7 @@ _FORMAT = Format("distances", 1)
 
 @dataclass(frozen=True)
 class Distances:
-    """What some circuits' pairs show. `potentials` has orders 1, 2 … of "states" and "unitaries"."""
+    """What pairs of circuits show. `potentials` has orders 1 to 4 of "states" and "unitaries"."""
 
     num_qubits: int
     num_circuits: int
@@ -42,7 +42,7 @@ class Distances:
             for of, orders in self.potentials.items()
             for order, each in enumerate(orders, 1)
         ]
-        size = f"{self.num_circuits:,} circuits on {self.num_qubits} qubit{'s' * (self.num_qubits > 1)}"
+        size = f"{self.num_circuits:,} circuits of width {self.num_qubits}"
         return "\n\n".join(
             [
                 f"All pairs of {size}, with {100 * (1 - self.alpha):g}% intervals.",

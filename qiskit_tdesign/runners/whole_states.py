@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,8 @@ from qiskit_tdesign.statistics.walsh import tensor_factors, transform
 
 # Of each test. They come on top of a report's own, so they are to add few false alarms.
 _LEVEL = 2e-4
-_CIRCUITS, _CIRCUITS_BEFORE_PAYING = 256, 1024
+# A quarter of the circuits keeps the cost well under a simulated run's own.
+_SHARE, _FEWEST, _MOST = 4, 40, 1024
 # A turn of each qubit to an axis between X and Y and a little off the equator, so no Clifford's.
 _TURN = np.array([[0.8, -0.6 * np.exp(-0.6j)], [0.6 * np.exp(0.6j), 0.8]])
 _SAME = 1 - 1e-4
@@ -67,7 +69,8 @@ def noiseless_orders(
         # Ancillas that end unentangled would fail any state.
         if not len(qubits) == total_qubits <= MAX_QUBITS:
             return {}
-        rows = range(min(workload.num_circuits, _CIRCUITS_BEFORE_PAYING if paid else _CIRCUITS))
+        size = workload.num_circuits
+        rows = range(min(size, _MOST, size if paid else max(size // _SHARE, _FEWEST)))
         circuits = Unitaries(whole_blocks(workload.blocks(rows), qubits), len(qubits))
         # The same state on every qubit, so that routing cannot change it.
         turned = circuits.outputs(reduce(np.kron, [_TURN[:, 0]] * len(qubits))[None])
@@ -76,7 +79,8 @@ def noiseless_orders(
         if len(distinct) < FEWEST_CIRCUITS:
             return {}
         own, dim = circuits.outputs(None)[distinct], 1 << len(qubits)
-        elsewhere = transform(own, tensor_factors(np.array([_TURN] * len(qubits), np.complex64)))
+        turns = tensor_factors(np.array([_TURN] * len(qubits), np.complex64))
+        elsewhere: Any = transform(own, turns)  # type: ignore[arg-type]
         states = min(
             _order_of_overlaps(squared(own.conj() @ own.T, diagonal=True), dim),
             *map(_order_of_moments, [elsewhere, own] if paid else [elsewhere]),

@@ -148,9 +148,9 @@ class Experiment:
         ]
 
     def _dates(self) -> dict[str, str]:
-        """Return the dates of the calibration and, unless a seed is to reproduce it, the run."""
+        """Return those of the calibration and the run. A simulation has none of its own."""
         dates = {"calibration_date": calibration_date(self.runner.given.backend)}
-        if self.runner.paid or self.options.seed is None:
+        if self.runner.paid:
             dates["run_time"] = datetime.now(UTC)
         return {k: v.astimezone(UTC).isoformat(timespec="seconds") for k, v in dates.items() if v}
 

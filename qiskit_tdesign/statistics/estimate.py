@@ -64,7 +64,7 @@ def critical_value(degrees: float, alpha: float) -> float:
     return float(-stdtrit(max(degrees, 1), alpha / 2))
 
 
-def reach(variance: Floats, growth: Floats, critical: Floats | float) -> Floats:
+def reach(variance: Floats, growth: Floats | float, critical: Floats | float) -> Floats:
     """Return how far an interval extends to a side on which the variance grows at some rate.
 
     A sample that lacks its share of large values has both a low mean and a low scatter.

@@ -35,6 +35,7 @@ class Fields:
 
     def __init__(self, records: Sequence[Mapping[Any, Any]]) -> None:
         self.records = records
+        self._columns: dict[str, tuple[list[Any], set[type]]] = {}
         self.paths: dict[str, tuple[str | None, Any]] = {}
         for holder in ("metadata", "data", None, "header"):
             if isinstance(inner := records[0] if holder is None else records[0].get(holder), dict):
@@ -43,10 +44,15 @@ class Fields:
     def get(self, kind: Any, *names: str) -> list[Any] | None:
         """Return the first of these fields that is of the `kind` in every record."""
         for name in filter(self.paths.__contains__, names):
-            holder, key = self.paths[name]
-            inner = self.records if holder is None else [r.get(holder) or {} for r in self.records]
-            values = [each.get(key) for each in inner]
-            if all(issubclass(found, kind) for found in set(map(type, values))):
+            if name not in self._columns:
+                holder, key = self.paths[name]
+                inner = (
+                    self.records if holder is None else [r.get(holder) or {} for r in self.records]
+                )
+                values = [each.get(key) for each in inner]
+                self._columns[name] = values, set(map(type, values))
+            values, kinds = self._columns[name]
+            if all(issubclass(found, kind) for found in kinds):
                 return values
         return None
 
@@ -75,7 +81,7 @@ def read_list(records: Sequence[Any], at: Place) -> list[Part] | None:
     # A Result lists its circuits as they were sent, whatever their names.
     if "header" not in records[0] and (names := _names(fields)):
         order = numeric_order(names)
-        fields.records, dicts = [records[at] for at in order], [dicts[at] for at in order]
+        fields, dicts = Fields([records[row] for row in order]), [dicts[row] for row in order]
     part = Dicts.of(dicts, at.text, step=lambda row: f"[{order[row]}]")
     return _described([part], fields, candidates[0], at)
 

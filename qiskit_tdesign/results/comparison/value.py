@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import permutations
 from math import hypot
 from typing import NamedTuple
 
@@ -45,29 +45,28 @@ class ComparisonValue:
 
     @cached_property
     def differences(self) -> tuple[Difference, ...]:
-        """Those beyond chance. Among equal runs, any at all turns up at most `alpha` of the time."""
-        pairs = [
-            (name, *sorted([(first, one), (second, other)], key=lambda each: -each[0].value))
-            for name, estimates in self.estimates.items()
-            for one, other in combinations(range(len(self.reports)), 2)
-            if (first := estimates[one]) and (second := estimates[other])
-        ]
-        critical = -ndtri(self.alpha / (2 * len(pairs)))
-        widths = [-ndtri(report.alpha / 2) for report in self.reports]
-        return tuple(
-            Difference(name, self.labels[one], self.labels[other])
-            for name, (higher, one), (lower, other) in pairs
-            # Each interval counts by the side that faces the other.
-            if higher.value - lower.value
-            > critical
-            * hypot(
-                (higher.value - higher.low) / widths[one],
-                (lower.high - lower.value) / widths[other],
+        """Those beyond chance. Among equal runs, any turns up at most `alpha` of the time."""
+        scores = {
+            Difference(name, self.labels[one], self.labels[other]): _score(
+                higher, self.reports[one].alpha, lower, self.reports[other].alpha
             )
-        )
+            for name, estimates in self.estimates.items()
+            for one, other in permutations(range(len(self.reports)), 2)
+            if (higher := estimates[one]) and (lower := estimates[other])
+        }
+        return tuple(each for each in scores if scores[each] > -ndtri(self.alpha / len(scores)))
 
     def against_first(self, measure: str, label: str) -> int:
         """Return 1 or −1 if a report is clearly above or below the first, and else 0."""
         first = self.labels[0]
         above, below = Difference(measure, label, first), Difference(measure, first, label)
         return (above in self.differences) - (below in self.differences)
+
+
+def _score(higher: Estimate, its_alpha: float, lower: Estimate, other_alpha: float) -> float:
+    """Return a difference in standard errors. Each interval counts by its nearer side."""
+    errors = (
+        (higher.value - higher.low) / ndtri(its_alpha / 2),
+        (lower.high - lower.value) / ndtri(other_alpha / 2),
+    )
+    return (higher.value - lower.value) / max(hypot(*errors), 1e-12)

@@ -134,7 +134,7 @@ class ReportValue(Scored):
     @property
     def order_without_noise(self) -> int:
         """The most that is left open by whatever is known of the noiseless circuits."""
-        known = self.state_design_order, self.ideal and self.ideal.design_order
+        known = self.state_design_order, self.ideal.design_order if self.ideal else None
         return min((each for each in known if each is not None), default=MAX_ORDER)
 
     def _noiseless_order(self, kind: str) -> int | None:

@@ -1,7 +1,7 @@
 """The figures of a sweep: P_RC and verdicts, the moments, and the departures."""
 
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -75,14 +75,15 @@ def plot_departures(sweep: SweepValue, ax: Axes | None = None) -> Figure:
     for order, (colour, marker) in zip(ORDERS, _ORDER_STYLES, strict=True):
         found = [report.departure(order, up_to_noise=sweep.noisy) for report in sweep.reports]
         low, best, high = np.array([(each.low, each.value, each.high) for each in found]).T
-        label = f"order {order}" + (
-            "" if transitions[order] is None else f" ({transitions[order]:g})"
-        )
+        start, way = transitions[order], "to" if sweep.fails_upwards else "from"
+        label = f"order {order}" + ("" if start is None else f", {way} {start:g}")
         # Side by side, so that no bar hides another.
         shift = ScaledTranslation((order - 2) * 3 / 72, 0, ax.get_figure(root=True).dpi_scale_trans)  # type: ignore[union-attr]
-        style = {"color": colour, "transform": ax.transData + shift}
+        style: dict[str, Any] = {"color": colour, "transform": ax.transData + shift}
         ax.vlines(values, low, high, linewidth=1.1, alpha=0.55, **style)
-        ax.plot(values, best, marker, markersize=4.5, label=label, clip_on=False, **style)
+        style |= {"markersize": 4.5, "clip_on": False}
+        ax.plot(values[low > 0], best[low > 0], marker, label=label, **style)
+        ax.plot(values[low == 0], best[low == 0], marker, markerfacecolor="white", **style)
         ax.update_datalim(np.column_stack([values, high]))
     if exact := _exact_departures(sweep):
         ax.plot(values, exact, color=BLUE, linewidth=1.2, label="order 2, exact", zorder=1)

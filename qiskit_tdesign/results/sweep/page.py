@@ -8,8 +8,8 @@ from qiskit_tdesign.results.sweep.text import conclude, describe_data, table_not
 from qiskit_tdesign.results.sweep.value import SweepValue
 
 _DEPARTURES = (
-    "A bar that reaches 0 is an upper limit. The dotted line is the tolerance, and the legend gives "
-    "in brackets the value at which each order starts or stops holding."
+    "An open marker's bar is only an upper limit. The dotted line is the tolerance, and the legend "
+    "says where each order holds."
 )
 
 

@@ -146,6 +146,6 @@ def table_note(sweep: SweepValue) -> str:
             "The p-value, the order, the worst subset's departure and P_RC are those up to noise."
         )
     return (
-        "The departure is the worst subset's. Moments are ratios to Haar's, over all subsets or over "
-        "single qubits (1q)."
+        "The departure is the worst subset's. Moments are ratios to Haar's, over all subsets or "
+        "over single qubits (1q)."
     )

@@ -16,8 +16,8 @@ from qiskit_tdesign.statistics.estimate import Estimate, critical_value, reach
 # A mean that rests on fewer pairs, or fewer circuits, has not seen the tail that makes it up.
 _FEWEST_PAIRS = 100
 _FEWEST_CIRCUITS = 15
-# How far beyond the most extreme pair seen an unseen one is allowed to lie.
-_UNSEEN_EXTREME = 3
+# How far beyond the most extreme pair seen an unseen one may lie. Cliffords' overlaps double.
+_UNSEEN = 2
 # Amplitudes are held in single precision.
 _PRECISION = 1e-5
 _TINY = np.finfo(float).tiny
@@ -67,7 +67,7 @@ class Powers:
         value = total / pairs
         influence = 2 * (sums / (size - 1) - value) / max(size - 2, 1)
         variance = influence @ influence
-        unseen = _UNSEEN_EXTREME * self._largest**order / pairs
+        unseen = (_UNSEEN * self._largest) ** order / pairs
         growth = max(np.sum(influence**3) / (variance + _TINY), unseen)
         critical, rounding = critical_value(size - 1, alpha), order * _PRECISION * value
         low = max(0.0, value - critical * variance**0.5 - rounding)
@@ -118,7 +118,7 @@ class Fidelities:
         # Noise in the histogram can only add to a divergence.
         value = max(0.0, plain - (seen.sum() - 1) / (2 * pairs))
         bias = max(plain - value, (size - 1) * (without.mean() - plain))
-        unseen = _UNSEEN_EXTREME * np.abs(np.log(totals / pairs) - log_haar).max(initial=1) / pairs
+        unseen = _UNSEEN * np.abs(np.log(totals / pairs) - log_haar).max(initial=1) / pairs
         critical = critical_value(size - 1, alpha)
         low = max(0.0, plain - bias - critical * variance**0.5)
         growth = max(variance / (plain + _TINY), unseen)
