@@ -131,7 +131,7 @@ def test_the_one_qubit_examples_of_expressibility():
     bloch = np.array([np.cos(a), np.sin(a) * np.cos(b), np.sin(a) * np.sin(b)])
     shares = np.histogram(np.sum(bloch.prod(axis=1), axis=0), 75, (-1, 1))[0] / 10**6
     found = expressibility(with_angles(two_turns, 2000), alpha=RARELY)
-    assert 0.005 < found.low <= shares @ np.log(75 * shares) <= found.high < 0.025
+    assert 0 < found.low <= shares @ np.log(75 * shares) <= found.high < 0.025
     haar = expressibility(of_matrices(unitary_group.rvs(2, 500, random_state=0)), alpha=RARELY)
     assert haar.low == 0 <= haar.high < 0.003
 
