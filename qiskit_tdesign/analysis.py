@@ -133,12 +133,12 @@ def _with_circuits(data: Any, circuits: Any, reading: dict[str, Any], on_gpu: bo
     from qiskit_tdesign.circuits.workloads import as_workload  # These load Qiskit.
     from qiskit_tdesign.runners.entanglement import count_entangled
     from qiskit_tdesign.runners.ideal import ideal_probabilities
-    from qiskit_tdesign.runners.whole_states import noiseless_orders
+    from qiskit_tdesign.runners.whole_states import orders_in_other_bases
 
     workload = as_workload(circuits, register=reading["register"])
     counts = as_counts(data, **reading, circuit_qubits=workload.num_qubits)
     counts = counts.of_total(total := count_entangled(workload))
-    counts = counts.marked(noiseless_orders=noiseless_orders(workload, total))
+    counts = counts.marked(orders_in_other_bases=orders_in_other_bases(workload, total))
     if (ideal := ideal_probabilities(workload, on_gpu=on_gpu)) is None:
         return counts
     return with_ideal(counts, ideal, workload.names, either_end=reading["bit_order"] is None)

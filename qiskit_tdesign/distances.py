@@ -95,10 +95,9 @@ class Pairs:
     def check(self, *, of_states: bool, bins: int = 0) -> None:
         """Refuse what has no meaning, or would take too long."""
         blocks, size = self._workload.structures, self.num_circuits
-        if not of_states and (self._operations & RESETS or any(b.transpiled for b in blocks)):
+        if not of_states and self._operations & RESETS:
             raise TDesignError(
-                "Circuits that were transpiled, or that reset or initialise qubits, have no "
-                'unitary of their own. Pass them as they were, or take of="states".'
+                'Circuits that reset or initialise qubits have no unitary. Take of="states".'
             )
         amplitudes = 2 ** (self.num_qubits * (1 if of_states else 2))
         steps = 1 + max(block.body.num_nonlocal_gates() for block in blocks[:TILE])
@@ -139,10 +138,12 @@ class Pairs:
 def _widened(circuits: Any) -> tuple[Any, bool]:
     """Give circuits of one qubit an idle second, since a workload has two. Say if they got it."""
     if isinstance(circuits, str | os.PathLike):
-        circuits = load_circuits([circuits])
+        circuits = [circuits]
     if isinstance(circuits, Sample | QuantumCircuit | dict) or not isinstance(circuits, Iterable):
         return circuits, False
     listed = list(circuits)
+    if all(isinstance(each, str | os.PathLike) for each in listed):
+        listed = load_circuits(listed)
     if {each.num_qubits for each in listed if isinstance(each, QuantumCircuit)} != {1}:
         return listed, False
 

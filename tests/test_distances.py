@@ -101,13 +101,20 @@ def test_tiles_and_runs_of_columns_change_nothing(monkeypatch):
     assert parted == pytest.approx(whole, rel=1e-4)
 
 
-def test_routing_leaves_the_states_as_they_were():
-    circuits = list(RandomClifford(4, None).sample(20, seed=1))
+def test_transpiled_circuits_are_refused_with_or_without_their_layout():
+    circuits = [random_circuit(4, 4, 2, measure=True, seed=seed) for seed in range(20)]
     routed = transpile(circuits, line_chip(4), seed_transpiler=1)
-    before, after = (frame_potential(each, 2, of="states").value for each in (circuits, routed))
-    assert after == pytest.approx(before, rel=1e-3)
-    with pytest.raises(TDesignError, match="transpiled"):
-        frame_potential(routed, 2)
+    bare = [QuantumCircuit(4, 4).compose(each) for each in routed]
+    for each in (routed, bare):
+        with pytest.raises(TDesignError, match="before transpiling"):
+            frame_potential(each, 2, of="states")
+
+
+def test_unitaries_that_must_be_held_whole_are_refused_if_they_do_not_fit():
+    circuit = QuantumCircuit(12)
+    circuit.mcx(list(range(11)), 11)
+    with pytest.raises(TDesignError, match="Decompose"):
+        frame_potential([circuit] * 20, 1)
 
 
 def test_a_tail_that_the_sample_cannot_show_leaves_the_interval_open():

@@ -14,7 +14,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 from qiskit_aer.library import SetStatevector
 
-from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.arrays import Complexes, Floats, Ints
 from qiskit_tdesign.checks import check_table_size
 from qiskit_tdesign.circuits.blocks import Block
 from qiskit_tdesign.circuits.files import load_circuits
@@ -52,6 +52,16 @@ class Workload(ABC):
         """Return circuits with the same noiseless output, which only Aer may be able to run."""
         return self.blocks(rows)
 
+    @abstractmethod
+    def draw(self, most: int) -> tuple[Complexes | None, list[Block]]:
+        """Return the state that all circuits first prepare, if any, and the rest of some at random.
+
+        A list may be in any order, so its first are no fair sample.
+        """
+
+    def _at_random(self, most: int) -> Ints:
+        return np.sort(np.random.default_rng(0).permutation(self.num_circuits)[:most])
+
     @property
     def monitored(self) -> bool:
         """Whether some circuit may have mid-circuit measurements."""
@@ -81,6 +91,9 @@ class _Listed(Workload):
     def blocks(self, rows: range) -> list[Block]:
         return self.structures[rows.start : rows.stop]
 
+    def draw(self, most: int) -> tuple[None, list[Block]]:
+        return None, [self.structures[row] for row in self._at_random(most)]
+
 
 class _Ansatz(Workload):
     def __init__(self, block: Block) -> None:
@@ -88,6 +101,10 @@ class _Ansatz(Workload):
 
     def blocks(self, rows: range) -> list[Block]:
         return [self.structures[0].rows(slice(rows.start, rows.stop))]
+
+    def draw(self, most: int) -> tuple[None, list[Block]]:
+        (block,) = self.structures
+        return None, [replace(block, values=block.values[self._at_random(most)])]
 
 
 class _Sampled(Workload):
@@ -111,6 +128,12 @@ class _Sampled(Workload):
         start.append(SetStatevector(self._prepared_state), start.qubits)
         bare = map(split_circuit, self._sample[rows.start : rows.stop].without_preparation())
         return [block.with_body(start.compose(block.body, copy=False)) for block in bare]
+
+    def draw(self, most: int) -> tuple[Complexes | None, list[Block]]:
+        if self._prepared_state is None:
+            return None, self.blocks(range(most))
+        bare = self._sample[:most].without_preparation()
+        return self._prepared_state.data, list(map(split_circuit, bare))
 
     @cached_property
     def _prepared_state(self) -> Statevector | None:

@@ -12,8 +12,8 @@ Metadata = dict[str, Any]
 
 LEANING = "so the rest lean towards likely measurement records."
 # What holds of joined counts only if it holds of every part.
-_AGREED = ("run_dir", "noiseless", "noiseless_orders", "next_best_chains")
-_KINDS = {"circuit_names": list, "noiseless_orders": dict, "next_best_chains": dict}
+_AGREED = ("run_dir", "noiseless", "orders_in_other_bases", "next_best_chains")
+_KINDS = {"circuit_names": list, "orders_in_other_bases": dict, "next_best_chains": dict}
 # Lists that joined parts add up.
 _GATHERED = ("notes", "job_ids", "simulated_by")
 
@@ -37,7 +37,8 @@ class Provenance:
         noiseless: Whether the counts are known to be free of noise.
         circuit_names: What the source calls each circuit, if it tells them apart.
         merged_reruns: How many rows were reruns, and have been added to their circuit's first.
-        noiseless_orders: What the known circuits reach as "states" and as "unitaries".
+        orders_in_other_bases: The most that the known circuits' "states" and "unitaries" reach
+            where the counts do not look.
         next_best_chains: By qubit of a chain that we chose, the best without it; [] if none.
     """
 
@@ -55,7 +56,7 @@ class Provenance:
     noiseless: bool = False
     circuit_names: Sequence[str] = ()
     merged_reruns: int = 0
-    noiseless_orders: Mapping[str, int] = field(default_factory=dict)
+    orders_in_other_bases: Mapping[str, int] = field(default_factory=dict)
     next_best_chains: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @classmethod
@@ -87,14 +88,18 @@ class Provenance:
         for name, kind in _KINDS.items():
             if not isinstance(plain.get(name, kind()), kind):
                 raise TDesignError(f'The metadata\'s "{name}" is not ours. Remove or rename it.')
-        for order in plain.get("noiseless_orders", {}).values():
-            whole_number("noiseless_orders", order, 0)
+        for order in plain.get("orders_in_other_bases", {}).values():
+            whole_number("orders_in_other_bases", order, 0)
         if len(names := plain.pop("circuit_names", [])) == num_circuits > 0:
             plain["circuit_names"] = list(map(str, names))
         known = {
             each.name: plain.pop(each.name) for each in fields(cls)[1:] if plain.get(each.name)
         }
         return cls(plain, **known)
+
+    def fails_in_other_bases(self, order: int) -> bool:
+        """Whether the circuits' states were found off at this order or below."""
+        return self.orders_in_other_bases.get("states", order) < order
 
     @property
     def metadata(self) -> Metadata:

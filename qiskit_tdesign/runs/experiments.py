@@ -27,7 +27,7 @@ from qiskit_tdesign.runners.base import Runner
 from qiskit_tdesign.runners.entanglement import count_entangled
 from qiskit_tdesign.runners.ideal import Noiseless, record_chances
 from qiskit_tdesign.runners.jobs import Job, Readout
-from qiskit_tdesign.runners.whole_states import noiseless_orders
+from qiskit_tdesign.runners.whole_states import orders_in_other_bases
 from qiskit_tdesign.runs.records import PlannedJob
 from qiskit_tdesign.seeding import stream
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
@@ -157,14 +157,14 @@ class Experiment:
     def _provenance(self, patch: int, notes: list[str]) -> Provenance:
         workload, next_best = self.workloads[patch], self.placements[patch].next_best
         total = count_entangled(workload)
-        orders = noiseless_orders(workload, total, paid=self.runner.paid)
+        orders = orders_in_other_bases(workload, total, paid=self.runner.paid)
         if self.runner.paid and orders.get("states", MAX_ORDER) < MAX_ORDER:
             note(
                 f"These circuits fail order {orders['states'] + 1} even without noise, so no "
                 "device can pass them. Press Ctrl-C to stop, and try them on a simulator."
             )
         return Provenance(
-            noiseless_orders=orders,
+            orders_in_other_bases=orders,
             notes=[*notes, *self._notes(patch)],
             total_entangled_qubits=total if total > workload.num_qubits else 0,
             next_best_chains={str(qubit): list(chain) for qubit, chain in next_best.items()},

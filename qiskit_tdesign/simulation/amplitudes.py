@@ -9,7 +9,7 @@ from qiskit.quantum_info import Operator, Statevector
 
 from qiskit_tdesign.arrays import Complexes, Floats
 from qiskit_tdesign.circuits.blocks import Block
-from qiskit_tdesign.errors import InexpressibleError, refusing
+from qiskit_tdesign.errors import InexpressibleError, TDesignError, refusing
 from qiskit_tdesign.simulation.exact import evolve
 from qiskit_tdesign.simulation.kernels.lanes import LANES
 from qiskit_tdesign.simulation.lowering import Family, lower
@@ -76,7 +76,9 @@ class Unitaries:
                         )
                         found.append(first.evolve(circuit).data)
                     else:
-                        found.append((inputs @ Operator(circuit).data.T).ravel())
+                        found.append(
+                            (inputs @ Operator(circuit).data.T).ravel().astype(np.complex64)
+                        )
         return np.array(found, np.complex64)
 
     @property
@@ -94,6 +96,11 @@ def squared_overlaps(
     count = min(dim, max(1, AMPLITUDES_AT_ONCE // dim)) if all(t.on_engine for t in tiles) else dim
     firsts = [0] if of_states else range(0, dim, count)
     tile_bytes = 8 * tiles[0].size * dim * (1 if of_states else count)
+    if tile_bytes > _BYTES_KEPT:
+        raise TDesignError(
+            "Too large: with gates on three or more qubits, each unitary is held whole. "
+            "Decompose those gates, or take fewer circuits."
+        )
 
     @lru_cache(maxsize=max(1, _BYTES_KEPT // tile_bytes) if len(tiles) > 1 else 1)
     def outputs(tile: int, first: int) -> Complexes:

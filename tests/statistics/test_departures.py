@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
+from qiskit.circuit.library import efficient_su2
+from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 from scipy.stats import binom
 
 from benchmarks import inputs
@@ -87,6 +90,7 @@ def test_states_that_pass_in_one_basis_only_meet_no_order():
     assert not report.meets_order(1)
     assert str(report).startswith("Haar-like in the measured basis only")
     assert "phases" in report.advice
+    assert "haar_like in the measured basis" in repr(report)
     again = analyze(np.asarray(report.counts), circuits=without_phases(1000))
     assert (again.state_design_order, analyze(report.counts.table).state_design_order) == (0, None)
 
@@ -106,6 +110,20 @@ def test_the_orders_of_states_and_of_unitaries(ensemble, orders):
     assert (report.state_design_order, report.unitary_design_order) == orders
     assert ("other inputs" in report.advice) == (orders == (4, 0))
     assert report.meets_order(4) == (orders[0] == 4)
+
+
+def test_a_chip_does_not_take_the_blame_for_states_that_fail_without_it():
+    report = verify_design(FakeManilaV2(), without_phases(500), seed=1, alpha=1e-3)
+    assert (report.ideal.design_order, report.blame) == (4, "both")
+    assert "phases" in report.advice
+
+
+def test_the_order_of_a_list_is_no_evidence():
+    circuit = efficient_su2(3, reps=12)
+    values = np.random.default_rng(0).uniform(0, 2 * np.pi, (1200, circuit.num_parameters))
+    first = [Statevector(circuit.assign_parameters(row)).probabilities()[0] for row in values]
+    ordered = circuit, values[np.argsort(first)]
+    assert verify_design(AerSimulator(), ordered, seed=1, alpha=1e-3).state_design_order == 4
 
 
 def test_reruns_and_few_circuits_are_no_evidence():

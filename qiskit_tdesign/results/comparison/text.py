@@ -57,7 +57,7 @@ def tabulate(comparison: ComparisonValue) -> str:
 
 def _facts(report: Report) -> dict[str, str]:
     view, about = report.leading, report.metadata
-    qubits = about.get("qubits")
+    qubits, order = about.get("qubits"), report.state_design_order
     return {
         "backend": printable(about.get("backend", "")),
         "qubits": printable(
@@ -66,8 +66,9 @@ def _facts(report: Report) -> dict[str, str]:
         "run": short_date(about.get("run_time", "")),
         "calibrated": short_date(about.get("calibration_date", "")),
         "circuits × shots": f"{report.num_circuits:,} × {round(report.counts.shots.mean()):,}",
-        "verdict": view.verdict + " up to noise" * view.up_to_noise,
+        "verdict": report.leading_verdict,
         "design order": order_in_words(view, report.tolerance)[0],
+        "order without noise": "" if order is None else str(order),
         "P_RC": f"{view.p_rc:.2f}",
     }
 

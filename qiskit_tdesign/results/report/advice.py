@@ -68,7 +68,7 @@ def _remedy(report: ReportValue) -> str:
         )
     if cause := next((each for each in _REMEDIES if each in causes), None):
         return _REMEDIES[cause] + _aside(report, cause)
-    if report.blame in (Blame.CIRCUITS, Blame.BOTH):
+    if report.ideal and report.ideal.verdict is Verdict.NOT_HAAR:
         return "Make the circuits deeper or more varied"
     if beyond := _beyond_the_counts(report):
         return beyond

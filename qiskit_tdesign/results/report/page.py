@@ -29,7 +29,7 @@ _TOLD_IN_NOTES = {
     "surviving_shots",
     "merged_reruns",
     "circuit_names",
-    "noiseless_orders",
+    "orders_in_other_bases",
     "next_best_chains",
 }
 

@@ -129,9 +129,8 @@ class Report(ReportValue, Result):
 
     def __repr__(self) -> str:
         lead = self.leading
-        verdict = f"{lead.verdict}{' up to noise' * lead.up_to_noise}"
         return (
-            f"<Report: {verdict}, design_order={lead.order}, "
+            f"<Report: {self.leading_verdict}, design_order={lead.order}, "
             f"p_rc={lead.p_rc:.3f}, {self.counts.describe_budget()}>"
         )
 

@@ -147,8 +147,11 @@ def _departure(report: ReportValue) -> str:
             epsilon = 0 if view.up_to_noise else report.epsilon(order)
             bound = f"; ε is at least {epsilon:,.2f}" if epsilon >= 0.01 else ""
             return f"order {order} is off by {shares(found)}{manner}, most on {qubits}{bound}"
-    most = report.departure(2, up_to_noise=view.up_to_noise).high
-    return f"no moment of order 2 is off by more than {math.ceil(100 * most):,}%{manner}"
+    order = view.order + 1 if view.order < MAX_ORDER else 2
+    most = math.ceil(100 * report.departure(order, up_to_noise=view.up_to_noise).high)
+    if view.order < MAX_ORDER:
+        return f"order {order} is off over many subsets, on none by more than {most:,}%{manner}"
+    return f"no moment of order 2 is off by more than {most:,}%{manner}"
 
 
 def shares(estimate: Estimate) -> str:
@@ -160,7 +163,7 @@ def shares(estimate: Estimate) -> str:
 def _without_noise(report: ReportValue) -> str:
     orders = {
         "as states in all bases": report.state_design_order,
-        "as unitaries": report.unitary_design_order,
+        "on the other inputs tried": report.unitary_design_order,
     }
     return ", ".join(f"order {order} {how}" for how, order in orders.items() if order is not None)
 

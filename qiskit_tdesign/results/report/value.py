@@ -128,7 +128,7 @@ class ReportValue(Scored):
 
     @property
     def unitary_design_order(self) -> int | None:
-        """The same on another input state too. Both are None if the circuits are unknown."""
+        """The same on other input states too. Both are None if the circuits are unknown."""
         return self._noiseless_order("unitaries")
 
     @property
@@ -137,8 +137,15 @@ class ReportValue(Scored):
         known = self.state_design_order, self.ideal.design_order if self.ideal else None
         return min((each for each in known if each is not None), default=MAX_ORDER)
 
+    @property
+    def leading_verdict(self) -> str:
+        """The verdict to show first, with what qualifies it."""
+        view = self.leading
+        hides = view.verdict is Verdict.HAAR_LIKE and self.order_without_noise < MAX_ORDER
+        return view.verdict + " up to noise" * view.up_to_noise + " in the measured basis" * hides
+
     def _noiseless_order(self, kind: str) -> int | None:
-        order = self.provenance.noiseless_orders.get(kind)
+        order = self.provenance.orders_in_other_bases.get(kind)
         return min(order, self.ideal.design_order) if order and self.ideal else order
 
     @cached_property

@@ -11,6 +11,7 @@ from qiskit_tdesign.results.report.text import (
     summary_rows,
 )
 from qiskit_tdesign.results.survey.value import SurveyValue
+from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.terminal import printable, table
 
 _HEADINGS = [
@@ -31,12 +32,14 @@ def conclude(survey: SurveyValue) -> str:
     if best is None:
         return "The circuits' noiseless output is unknown or uniform, so no patch can be ranked."
     ties = sum(other is not None and other.high >= best.low for other in others)
+    order = survey.reports[0].order_without_noise
     verdicts = Counter(each.verdict_up_to_noise for each in survey.reports).most_common()
     return (
         f"The best patch is {_listed(survey.best)}, at a fidelity of {interval(best)}, and "
         f"{survey.reports[0].verdict_up_to_noise} up to noise."
         + f" The intervals of {ties} more overlap with it." * bool(ties)
         + f" Of all patches: {', '.join(f'{number} {verdict}' for verdict, number in verdicts)}."
+        + f" Without noise the circuits' states fail order {order + 1}." * (order < MAX_ORDER)
     )
 
 

@@ -87,12 +87,13 @@ def plot_departures(sweep: SweepValue, ax: Axes | None = None) -> Figure:
         ax.update_datalim(np.column_stack([values, high]))
     if exact := _exact_departures(sweep):
         ax.plot(values, exact, color=BLUE, linewidth=1.2, label="order 2, exact", zorder=1)
-    ax.axhline(sweep.reports[0].tolerance, color="black", linewidth=0.8, linestyle=":")
+    ax.axhline(sweep.reports[0].tolerance, color="black", lw=0.8, ls=":", label="tolerance")
+    ax.plot([], [], "o", color="grey", mfc="white", markersize=4.5, label="may be 0")
     ax.autoscale_view()
     ax.set_ylim(bottom=0)
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0%}"))
     _label_values(sweep, ax)
-    legend(ax)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5)
     return cast(Figure, ax.get_figure(root=True))
 
 

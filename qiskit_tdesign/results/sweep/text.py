@@ -27,7 +27,10 @@ def conclude(sweep: SweepValue) -> str:
         if v.verdict is Verdict.INCONCLUSIVE
     ]
     if stretch:
-        sentences = [f"Haar-like{manner} {_extent(sweep, stretch)}, {_setting(sweep, stretch)}."]
+        within = sweep.reports[stretch.first : stretch.last + 1]
+        hides = any(each.provenance.fails_in_other_bases(MAX_ORDER) for each in within)
+        sense = manner + " in the measured basis" * hides
+        sentences = [f"Haar-like{sense} {_extent(sweep, stretch)}, {_setting(sweep, stretch)}."]
         sentences += [
             f"The alarm at {name} = {sweep.values[at]:g} is within what chance gives in "
             f"{len(sweep.values)} tests."
@@ -65,7 +68,7 @@ def _by_order(sweep: SweepValue) -> list[str]:
         first, *rest = alike
         orders = f"orders {first} to {rest[-1]}" if rest else f"order {first}"
         clauses.append(
-            f"{orders} not shown" if value is None else f"{orders} {way} {name} = {value:g}"
+            f"{orders} not reached" if value is None else f"{orders} {way} {name} = {value:g}"
         )
     hidden = whole is not None and found[MAX_ORDER] != whole
     return [f"{'Counting all bases' if hidden else 'By order'}: {'; '.join(clauses)}."]

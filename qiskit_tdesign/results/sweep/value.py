@@ -113,10 +113,7 @@ def _outcome(report: Report, order: int | None, up_to_noise: bool) -> tuple[Verd
         return report.verdict_up_to_noise if up_to_noise else report.verdict, view.p_value
     if report.meets_order(order, up_to_noise=known):
         return Verdict.HAAR_LIKE, view.p_value
-    if (
-        report.state_design_order is not None
-        and report.provenance.noiseless_orders["states"] < order
-    ):
+    if report.provenance.fails_in_other_bases(order):
         return Verdict.NOT_HAAR, 0.0
     views = [view, *([report.ideal.view(up_to_noise=False)] if report.ideal else [])]
     failed = [each.p_value for each in views if each.verdict is Verdict.NOT_HAAR]

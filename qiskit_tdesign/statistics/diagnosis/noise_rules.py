@@ -45,7 +45,8 @@ def blame(case: Case, *, noisy: bool) -> Blame | None:
     """Return who is at fault for a failure, where the circuits are known."""
     if case.ideal is None:
         return None
-    if case.ideal.verdict is Verdict.NOT_HAAR:
+    elsewhere = case.counts.provenance.fails_in_other_bases(MAX_ORDER)
+    if case.ideal.verdict is Verdict.NOT_HAAR or elsewhere:
         return Blame.BOTH if noisy else Blame.CIRCUITS
     return Blame.DEVICE if noisy else None
 
