@@ -1,6 +1,9 @@
 """Inputs of known character, in plain NumPy, so that they owe nothing to the code they test."""
 
+from collections import Counter
+
 import numpy as np
+from qiskit.primitives import BitArray
 from scipy.stats import unitary_group
 
 from qiskit_tdesign import Counts
@@ -92,3 +95,33 @@ def measure(rng, probabilities, shots, **extras):
 def haar_counts(rng, num_qubits, shots):
     """Return Haar counts with the given shots for each circuit."""
     return measure(rng, haar(rng, num_qubits, len(shots)), shots)
+
+
+def as_shots(bits):
+    """Return one circuit's shots, (shots, qubits), as a sampler does."""
+    return BitArray.from_bool_array(bits, order="little")
+
+
+def biased_coins(rng, chances, shots):
+    """Return the shots of unentangled circuits, whose qubits read 1 with these chances."""
+    return [as_shots(rng.random((shots, len(row))) < row) for row in chances]
+
+
+def wide_haar(rng, num_qubits, num_circuits, shots, fidelity=1):
+    """Return Haar-random states' shots, and for each the probabilities of the outcomes seen.
+
+    Pólya's urn draws them exactly at any width: after k shots, the next repeats one of them with
+    the chance k / (2^n + k), and is uniform otherwise. Given the hits, p is Dirichlet's.
+    """
+    counts, ideal, dim = [], [], 2.0**num_qubits
+    for _ in range(num_circuits):
+        bits, own = rng.random((shots, num_qubits)) < 0.5, rng.binomial(shots, fidelity)
+        for shot in np.flatnonzero(rng.random(own) < np.arange(own) / (dim + np.arange(own))):
+            bits[shot] = bits[rng.integers(shot)]
+        keys = as_shots(bits).get_bitstrings()
+        counts.append(Counter(keys))
+        hits = Counter(keys[:own])
+        weights = rng.standard_gamma([1.0 + hits[key] for key in counts[-1]])
+        total = weights.sum() + rng.standard_gamma(dim - len(weights))
+        ideal.append(dict(zip(counts[-1], weights / total, strict=True)))
+    return counts, ideal

@@ -1,31 +1,39 @@
 """From counts in hand to a report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, Literal, cast
 
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.checks import MAX_TOTAL_QUBITS, check_shots, whole_number
+from qiskit_tdesign.classifiers.base import Classification
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
-from qiskit_tdesign.classifiers.up_to_noise import classify_up_to_noise
+from qiskit_tdesign.classifiers.up_to_noise import classify_up_to_noise, classify_wide
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.errors import located
 from qiskit_tdesign.loading import as_counts
-from qiskit_tdesign.matching import with_ideal
+from qiskit_tdesign.matching import mismatch, with_ideal, with_table
 from qiskit_tdesign.options import AnalysisOptions, Processor, asks_for_gpu
+from qiskit_tdesign.progress import progress
+from qiskit_tdesign.readers.noiseless import read_ideal
+from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.results.report.result import Report
 from qiskit_tdesign.statistics.diagnosis.case import Case
+from qiskit_tdesign.statistics.diagnosis.findings import Findings
 from qiskit_tdesign.statistics.diagnosis.verdict import judge
 from qiskit_tdesign.statistics.features import check_moments, paper_features
 from qiskit_tdesign.statistics.reruns import merge_reruns
+from qiskit_tdesign.statistics.wide.case import WideCase
+from qiskit_tdesign.statistics.wide.verdict import judge_wide
 
 
 def analyze(
     data: Any,
     *,
     circuits: Any = None,
+    ideal: Any = None,
     num_qubits: int | None = None,
     total_qubits: int | None = None,
     register: str | int | None = None,
@@ -46,6 +54,9 @@ def analyze(
         circuits: The circuits behind the counts, in any form that `verify_design` takes. They are
             matched by name or number, or else by position. With them the report says whether the
             circuits or the device are at fault.
+        ideal: In place of the circuits, their noiseless probabilities or amplitudes: for each an
+            array of all 2^n, or a dict that covers the outcomes seen. Or JSON and .npy files of
+            those, or their folder, matched as circuits are.
         num_qubits: The width, where the data do not state it.
         total_qubits: The qubits of the whole state, if the counts cover only some of those that
             are entangled. Known circuits or a slice of a register imply it.
@@ -65,11 +76,15 @@ def analyze(
     options, on_gpu = AnalysisOptions(alpha, tolerance, classifier), asks_for_gpu(device)
     reading: dict[str, Any] = {"num_qubits": num_qubits, "register": register, "shots": shots}
     reading |= {"bit_order": bit_order, "postselect": postselect, "only": only}
-    counts = (
-        as_counts(data, **reading)
-        if circuits is None
-        else _with_circuits(data, circuits, reading, on_gpu)
-    )
+    if circuits is None:
+        counts = as_counts(data, **reading)
+    else:
+        counts = _with_circuits(data, circuits, reading, on_gpu, simulate=ideal is None)
+    if ideal is not None:
+        # Keys are read as those of the counts were.
+        end = counts.provenance.details.get("bit_order")
+        keys = Reading(None, register, end, circuit_qubits=counts.num_qubits)
+        counts = with_ideal(counts, *read_ideal(ideal, keys), either_end=bit_order is None)
     if total_qubits is not None:
         total_qubits = whole_number(
             "total_qubits", total_qubits, counts.num_qubits, MAX_TOTAL_QUBITS
@@ -82,6 +97,10 @@ def report_on(counts: Counts, options: AnalysisOptions) -> Report:
     with located(f"Circuit {counts.shots.argmin()}"):
         fewest = check_shots(int(counts.shots.min()))
     options.check_budget(counts.num_qubits, len(counts), fewest, int(counts.shots.max()))
+    if counts.observed is not None:
+        return _wide_report(
+            WideCase(counts, counts.observed, options.alpha, options.tolerance), options
+        )
     counts = merge_reruns(counts)
     if counts.ideal is None:
         return _report(counts, None, options)
@@ -91,18 +110,35 @@ def report_on(counts: Counts, options: AnalysisOptions) -> Report:
 
 
 def _report(counts: Counts, ideal: Report | None, options: AnalysisOptions) -> Report:
-    levels = {"alpha": options.alpha, "tolerance": options.tolerance}
-    case = Case(counts, ideal, **levels)
+    case = Case(counts, ideal, options.alpha, options.tolerance)
     findings = judge(case)
-    classified = options.loaded.classify(counts, case.evidence)
+    strict = options.loaded.classify(counts, case.evidence)
     up_to_noise = classify_up_to_noise(case, cast(float, findings.p_value_up_to_noise))
-    recorded = counts.metadata.get("versions")
+    return _assembled(counts, ideal, findings, (strict, up_to_noise), options)
+
+
+def _wide_report(case: WideCase, options: AnalysisOptions) -> Report:
+    findings = judge_wide(case)
+    window = next(case.counts.windows())
+    p_values = findings.p_value, cast(float, findings.p_value_up_to_noise)
+    return _assembled(case.counts, None, findings, classify_wide(window, *p_values), options)
+
+
+def _assembled(
+    counts: Counts,
+    ideal: Report | None,
+    findings: Findings,
+    classified: Sequence[Classification],
+    options: AnalysisOptions,
+) -> Report:
+    (strict, up_to_noise), recorded = classified, counts.metadata.get("versions")
     versions = {**(recorded if isinstance(recorded, dict) else {}), **_versions()}
+    levels = {"alpha": options.alpha, "tolerance": options.tolerance}
     return Report(
         **vars(findings),
-        p_rc=classified.p_rc,
-        p_rc_std=classified.p_rc_std,
-        p_rc_accuracy=classified.accuracy,
+        p_rc=strict.p_rc,
+        p_rc_std=strict.p_rc_std,
+        p_rc_accuracy=strict.accuracy,
         p_rc_up_to_noise=up_to_noise.p_rc,
         p_rc_up_to_noise_std=up_to_noise.p_rc_std,
         p_rc_up_to_noise_accuracy=up_to_noise.accuracy,
@@ -129,19 +165,41 @@ def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
     return paper_features(as_counts(data), orders)
 
 
-def _with_circuits(data: Any, circuits: Any, reading: dict[str, Any], on_gpu: bool) -> Counts:
+def _with_circuits(
+    data: Any, circuits: Any, reading: dict[str, Any], on_gpu: bool, *, simulate: bool
+) -> Counts:
     from qiskit_tdesign.circuits.workloads import as_workload  # These load Qiskit.
     from qiskit_tdesign.runners.entanglement import count_entangled
-    from qiskit_tdesign.runners.ideal import ideal_probabilities
+    from qiskit_tdesign.runners.ideal import Noiseless
     from qiskit_tdesign.runners.whole_states import orders_in_other_bases
 
     workload = as_workload(circuits, register=reading["register"])
     counts = as_counts(data, **reading, circuit_qubits=workload.num_qubits)
     counts = counts.of_total(total := count_entangled(workload))
     counts = counts.marked(orders_in_other_bases=orders_in_other_bases(workload, total))
-    if (ideal := ideal_probabilities(workload, on_gpu=on_gpu)) is None:
+    if not simulate:
         return counts
-    return with_ideal(counts, ideal, workload.names, either_end=reading["bit_order"] is None)
+    noiseless, rows = Noiseless(on_gpu), range(workload.num_circuits)
+    either_end = reading["bit_order"] is None
+    if workload.num_qubits != counts.num_qubits:
+        raise mismatch(counts, f"{len(rows):,} circuits that measure {workload.num_qubits} qubits")
+    if counts.observed is None:
+        ideal = noiseless.output_of(workload, rows)
+        return (
+            counts
+            if ideal is None
+            else with_table(counts, ideal, workload.names, either_end=either_end)
+        )
+    if obstacle := noiseless.obstacle(workload.structures, len(rows)):
+        return counts.marked(notes=[*counts.provenance.notes, obstacle])
+    with progress("Simulating without noise", len(counts)) as advance:
+
+        def output(row: int) -> Floats:
+            advance(1)
+            return noiseless.of_wide(*workload.blocks(range(row, row + 1)))
+
+        outputs = [partial(output, row) for row in rows]
+        return with_ideal(counts, outputs, workload.names, either_end=either_end)
 
 
 @cache

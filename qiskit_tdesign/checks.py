@@ -5,7 +5,10 @@ from numbers import Integral, Real
 from qiskit_tdesign.errors import TDesignError
 
 MIN_QUBITS = 2
+# Up to here counts are a table of every outcome. Wider ones list the outcomes that were seen.
 MAX_QUBITS = 14
+MAX_WIDE_QUBITS = 1024
+MAX_WIDE_CIRCUITS = 2**18
 # Measured or not.
 MAX_TOTAL_QUBITS = 4096
 # An unbiased fourth moment takes four shots of one circuit.
@@ -44,13 +47,14 @@ def check_seconds(name: str, value: object) -> float:
     return real_number(name, value, 0, float("inf"))
 
 
-def check_width(num_qubits: int) -> None:
-    """Refuse a width that cannot be analysed."""
-    if not MIN_QUBITS <= num_qubits <= MAX_QUBITS:
-        excess = "Too many" if num_qubits > MAX_QUBITS else "Too few"
+def check_width(num_qubits: int, most: int = MAX_WIDE_QUBITS) -> None:
+    """Refuse a width that cannot be analysed, or that is past the `most` for some other job."""
+    if not MIN_QUBITS <= num_qubits <= most:
+        excess = "Too many" if num_qubits > most else "Too few"
+        job = "the analysis" if most == MAX_WIDE_QUBITS else "this"
         raise TDesignError(
-            f"{excess} qubits: got {num_qubits}, and the analysis takes {MIN_QUBITS} to "
-            f"{MAX_QUBITS} measured qubits."
+            f"{excess} qubits: got {num_qubits}, and {job} takes {MIN_QUBITS} to {most:,} "
+            "measured qubits."
         )
 
 
@@ -64,11 +68,15 @@ def check_shots(shots: object) -> int:
     return whole_number("shots", shots, MIN_SHOTS, MAX_SHOTS)
 
 
-def check_table_size(num_circuits: int, num_qubits: int) -> None:
-    """Refuse a table of counts too large to hold, before it is allocated."""
-    check_width(num_qubits)
-    most = MAX_TABLE_CELLS >> num_qubits
-    if num_circuits > most:
+def most_circuits(num_qubits: int) -> int:
+    """Return how many circuits' counts can be held at a width."""
+    return MAX_TABLE_CELLS >> num_qubits if num_qubits <= MAX_QUBITS else MAX_WIDE_CIRCUITS
+
+
+def check_table_size(num_circuits: int, num_qubits: int, widest: int = MAX_WIDE_QUBITS) -> None:
+    """Refuse counts too large to hold, before they are allocated."""
+    check_width(num_qubits, widest)
+    if num_circuits > (most := most_circuits(num_qubits)):
         raise TDesignError(
             f"Too many circuits: {num_circuits:,} of {num_qubits} qubits is past the limit of "
             f"{most:,} at that width. Use fewer circuits."

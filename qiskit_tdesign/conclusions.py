@@ -53,7 +53,7 @@ def reports_on(counts: Sequence[Counts], analysis: AnalysisOptions) -> tuple[Rep
 
 
 def _side_by_side(work: Callable[[Counts], Report], counts: Sequence[Counts]) -> Iterator[Report]:
-    if len(counts) == 1 or counts[0].table.size < _CELLS_FOR_THREADS:
+    if len(counts) == 1 or counts[0].observed or counts[0].table.size < _CELLS_FOR_THREADS:
         yield from map(work, counts)
         return
     from threadpoolctl import threadpool_limits

@@ -1,18 +1,21 @@
 """Counts paired with the circuits behind them: by name, by number, or else by position."""
 
 import re
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.observed import Observed, keys_of
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.assembling import reread
 from qiskit_tdesign.readers.bits import reversed_bits
 from qiskit_tdesign.readers.labels import AUTOMATIC_NAME, natural_order, numbers_in
+from qiskit_tdesign.readers.noiseless import Listed, Row
 from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
 from qiskit_tdesign.statistics.reruns import merge_reruns
@@ -20,51 +23,133 @@ from qiskit_tdesign.statistics.reruns import merge_reruns
 _ORDERS: dict[str, Any] = {"in numeric order": natural_order, "in alphabetical order": str}
 _FEWEST_CIRCUITS = 8
 _CELLS_COMPARED = 2**18
+# A dict with this much of the probability leaves out only outcomes that have none.
+_WHOLE = 1 - 1e-6
+# Its square still fits single precision.
+_LARGEST = 1e18
+_MOST_REPEATS = 16
 
 
-def with_ideal(counts: Counts, ideal: Floats, names: Sequence[str], *, either_end: bool) -> Counts:
-    """Return the counts with each circuit's noiseless probabilities.
+def with_ideal(
+    counts: Counts, rows: Sequence[Row], names: Sequence[str], *, either_end: bool
+) -> Counts:
+    """Return the counts with each circuit's noiseless probabilities, as far as they are given.
 
     Args:
         counts: The data.
-        ideal: A row for each circuit.
+        rows: One for each circuit.
         names: The circuits' names, if they have any.
         either_end: Whether the user has left it open which end of an outcome is qubit 0.
     """
-    if ideal.shape[1] != counts.table.shape[1]:
-        raise _mismatch(counts, ideal)
+    if counts.observed is None:
+        found = [row() for row in rows]
+        if all(not isinstance(each, Listed) or each.chances.sum() > _WHOLE for each in found):
+            table = np.array([_whole(each, counts) for each in found])
+            return with_table(counts, table, names, either_end=either_end)
+    counts, pairings = _pairings(counts, len(rows), names)
+    pairing, observed = next(iter(pairings)), counts.observed or Observed.of_table(counts.table)
+    first, *others = (rows[at] for at in pairings[pairing])
+    outputs = chain([output := first()], (row() for row in others))
+    flipped = False
+    if isinstance(output, Listed):
+        observed = replace(observed, ideal=_looked_up(counts, observed, outputs), summaries=None)
+    else:
+        flipped = either_end and _fits_reversed(observed[np.arange(1)], _whole(output, counts))
+        observed = observed.reversed() if flipped else observed
+        observed = observed.knowing(_whole(each, counts) for each in outputs)
+    known = counts.replace(table=observed, ideal=None, metadata=counts.metadata)
+    return _noted(known, len(rows), pairings, pairing, flipped)
+
+
+def _whole(output: Floats | Listed, counts: Counts) -> Floats:
+    size = 1 << counts.num_qubits
+    if isinstance(output, Listed) and counts.observed is None:
+        return np.bincount(output.outcomes[:, 0].astype(int), output.chances, size).astype(float)
+    if isinstance(output, Listed) or len(output) != size:
+        raise TDesignError(
+            f"The noiseless output does not match the counts of {counts.num_qubits} qubits. Give "
+            f"every circuit all 2^{counts.num_qubits} numbers, or every circuit a dict."
+        )
+    return output
+
+
+def _looked_up(counts: Counts, observed: Observed, outputs: Iterable[Floats | Listed]) -> Floats:
+    """Return 2^n times the probability of each outcome that was seen."""
+    found, names = [], counts.provenance.circuit_names or range(len(counts))
+    for name, entries, output in zip(names, observed.rows(), outputs, strict=True):
+        if not isinstance(output, Listed):
+            raise TDesignError("ideal= mixes arrays and dicts. Give every circuit the same kind.")
+        seen, keys = observed.outcomes[entries], keys_of(output.outcomes)
+        order = np.argsort(keys)
+        places = order.take(np.searchsorted(keys[order], keys_of(seen)), mode="clip")
+        if missing := int((output.outcomes[places] != seen).any(axis=1).sum()):
+            raise TDesignError(
+                f"ideal= lacks {missing:,} of the {len(seen):,} outcomes that circuit {name!r} "
+                "gave. Check that both are of the same circuits, in the same order and bit order."
+            )
+        found.append(np.minimum(np.ldexp(output.chances[places], counts.num_qubits), _LARGEST))
+    return np.concatenate(found).astype(np.float32)
+
+
+def _fits_reversed(circuit: Observed, chances: Floats) -> bool:
+    """Whether a circuit's shots are clearly likelier with their bits the other way round."""
+    own, other = (
+        np.sqrt(chances[each.outcomes[:, 0]]).repeat(np.minimum(each.hits, _MOST_REPEATS))
+        for each in (circuit, circuit.reversed())
+    )
+    error = np.sqrt((own.var() + other.var()) / len(own))
+    return bool(other.mean() - own.mean() > BEYOND_DOUBT * error)
+
+
+def _pairings(counts: Counts, size: int, names: Sequence[str]) -> tuple[Counts, dict[str, Ints]]:
+    """Return the counts, reruns merged if need be, and the ways to pair them, plainest first."""
     own, dropped = counts.provenance.circuit_names, list(counts.provenance.dropped_circuits)
     pairings = {}
     # Names that repeat are reruns only if there are more rows than circuits.
-    telling = own and (len(set(own)) == len(own) or len(own) > len(ideal))
-    if rows := telling and (_by_name(own, names) or _by_number(own, names, len(ideal))):
+    telling = own and (len(set(own)) == len(own) or len(own) > size)
+    if rows := telling and (_by_name(own, names) or _by_number(own, names, size)):
         pairings["by name"] = np.array(rows)
-    elif len(ideal) < len(counts) and len(merged := merge_reruns(counts)) == len(ideal):
+    elif size < len(counts) and len(merged := merge_reruns(counts)) == size:
         counts, own, dropped = merged, (), []
-    if len(ideal) == len(counts) + len(dropped):
-        pairings["by position"] = places = np.delete(np.arange(len(ideal)), dropped)
+    if size == len(counts) + len(dropped):
+        pairings["by position"] = places = np.delete(np.arange(size), dropped)
         for words, key in _ORDERS.items() if own else ():
             order = sorted(range(len(own)), key=list(map(key, own)).__getitem__)
             pairings[words] = places[np.argsort(order)]
     if not pairings:
-        raise _mismatch(counts, ideal)
+        raise mismatch(counts, f"{size:,} circuits")
+    return counts, pairings
+
+
+def with_table(counts: Counts, ideal: Floats, names: Sequence[str], *, either_end: bool) -> Counts:
+    """Do as `with_ideal`, for a table of counts and one of all the probabilities."""
+    if (width := ideal.shape[1].bit_length() - 1) != counts.num_qubits:
+        raise mismatch(counts, f"{len(ideal):,} circuits that measure {width} qubits")
+    counts, pairings = _pairings(counts, len(ideal), names)
     pairing, flipped = _best_reading(counts, ideal, pairings, either_end)
+    counts = reread(counts, Reading(bit_order="big")) if flipped else counts
+    known = counts.replace(ideal=ideal[pairings[pairing]])
+    return _noted(known, len(ideal), pairings, pairing, flipped)
+
+
+def _noted(
+    counts: Counts, size: int, pairings: dict[str, Ints], pairing: str, flipped: bool
+) -> Counts:
+    """Return the counts with a record of how they were paired."""
     notes, details = [*counts.provenance.notes], dict(counts.provenance.details)
     if pairing != next(iter(pairings)):
         notes.append(
             f"The counts were matched to the circuits {pairing}, as only so do they agree."
         )
-    if (unused := len(ideal) - len(dropped) - len(set(pairings[pairing].tolist()))) > 0:
-        notes.append(f"{unused:,} of the {len(ideal):,} circuits have no counts.")
+    unused = size - len(counts.provenance.dropped_circuits) - len(set(pairings[pairing].tolist()))
+    if unused > 0:
+        notes.append(f"{unused:,} of the {size:,} circuits have no counts.")
     if flipped:
-        counts, how = (
-            reread(counts, Reading(bit_order="big")),
-            details["read_as"].rpartition(";")[0],
-        )
+        how = details.get("read_as", "counts;").rpartition(";")[0]
         notes.append("The counts were read with their bits reversed, as only so do they agree.")
         details["read_as"] = f"{how}; qubit 0 as the circuits show"
         details.pop("bit_order", None)
-    return counts.replace(ideal=ideal[pairings[pairing]]).marked(details=details, notes=notes)
+    return counts.marked(details=details, notes=notes)
 
 
 def _by_name(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -136,9 +221,9 @@ def _unit_rows(rows: Floats | Ints) -> Floats:
     return np.asarray(shares / np.maximum(np.linalg.norm(shares, axis=1, keepdims=True), 1e-6))
 
 
-def _mismatch(counts: Counts, ideal: Floats) -> TDesignError:
+def mismatch(counts: Counts, circuits: str) -> TDesignError:
+    """Return the refusal of these circuits for these counts."""
     return TDesignError(
-        f"The circuits do not match the counts: {len(ideal):,} circuits that measure "
-        f"{ideal.shape[1].bit_length() - 1} qubits, against {counts.describe_budget()}. Pass "
-        "one circuit for each row of counts, under the same name or number or in the same order."
+        f"The circuits do not match the counts: {circuits}, against {counts.describe_budget()}. "
+        "Pass one for each row of counts, under the same name or number or in the same order."
     )

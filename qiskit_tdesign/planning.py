@@ -1,5 +1,6 @@
 """The cheapest circuits and budget that answer a question, before anything runs."""
 
+import math
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,11 +15,11 @@ from qiskit_tdesign.checks import (
     DEFAULT_MAX_QPU_SECONDS,
     MAX_QUBITS,
     MAX_SHOTS,
-    MAX_TABLE_CELLS,
     MIN_QUBITS,
     MIN_SHOTS,
     check_levels,
     check_shots,
+    most_circuits,
     real_number,
     whole_number,
 )
@@ -34,11 +35,13 @@ from qiskit_tdesign.results.plan import Plan
 from qiskit_tdesign.runners.base import Runner
 from qiskit_tdesign.runners.registry import runner_for
 from qiskit_tdesign.runs.experiments import Experiment, Patch, Request
-from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve
+from qiskit_tdesign.statistics.diagnosis.case import FEWEST_CIRCUITS
+from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve, shots_to_follow
 from qiskit_tdesign.statistics.tests.power import circuits_to_detect, circuits_to_follow
 
 _DEFAULT_TOLERANCE = 0.2
 _EXAMPLE_CIRCUITS = 8
+_PAST_THE_SEARCH = f"the search stops at {MAX_QUBITS}, so plan an ensemble such as Brickwork"
 # Below this errors give so much of the output that a verdict is very dear, or out of reach.
 _LEAST_FIDELITY = 0.1
 # So many times the circuits that a design was made for show no more of its departure.
@@ -60,6 +63,8 @@ class _Goal(NamedTuple):
     shots: int | None = None
 
     def circuits_needed(self, width: int, total: int, shots: int, fidelity: float | None) -> int:
+        if width > MAX_QUBITS:
+            return self._wide_circuits_needed(shots, 1 if fidelity is None else fidelity)
         needed = []
         if self.tolerance is not None:
             levels: dict[str, Any] = {"alpha": self.alpha, "tolerance": self.tolerance}
@@ -73,6 +78,21 @@ class _Goal(NamedTuple):
             left, levels = 1 - self.fidelity_loss, {"alpha": self.alpha, "power": self.power}
             needed.append(circuits_to_detect(width, total, shots, left, **levels))
         return max(needed)
+
+    def _wide_circuits_needed(self, shots: int, fidelity: float) -> int:
+        """Return those for cross-entropy, and for exact output to resolve each qubit's moments."""
+        total, least = 0.0, FEWEST_CIRCUITS
+        if self.tolerance is not None:
+            levels = {"alpha": self.alpha, "tolerance": self.tolerance}
+            total = shots_to_follow(fidelity, **levels)
+            least = circuits_to_resolve(MAX_QUBITS, MAX_SHOTS, total_qubits=MAX_QUBITS, **levels)[
+                -1
+            ]
+        if self.fidelity_loss is not None:
+            # The report calls a fidelity lost if it is two intervals under 1.
+            loss = self.fidelity_loss / 2
+            total = max(total, shots_to_follow(1, alpha=self.alpha, tolerance=loss))
+        return max(least, math.ceil(total / shots))
 
 
 def plan(
@@ -140,7 +160,7 @@ def _designed(runner: Runner, width: int, goal: _Goal, options: RunOptions) -> P
     def attempt(width: int) -> Plan | str:
         if width > min(costs.widest, MAX_QUBITS):
             connected = f"it has no {width} working qubits that are connected"
-            return connected if width <= MAX_QUBITS else f"the analysis takes {MAX_QUBITS}"
+            return connected if width <= MAX_QUBITS else _PAST_THE_SEARCH
         return _best_plan(runner, costs, width, goal, options)
 
     if isinstance(found := attempt(width), Plan):
@@ -205,11 +225,14 @@ def _priced(
     if fidelity is None:
         fidelity = expected_fidelity(experiment.preview().blocks, runner.device.target)
     model = runner.estimate(experiment.preview())
+    most = most_circuits(width)
+    if width > MAX_QUBITS and goal.shots is None:  # Each circuit must be simulated too.
+        most = min(most, round(_SLACK * goal.circuits_needed(width, total, MAX_SHOTS, fidelity)))
     budget = _cheapest(
         model,
         _SHOT_CHOICES if goal.shots is None else [goal.shots],
         lambda shots: goal.circuits_needed(width, total, shots, fidelity),
-        MAX_TABLE_CELLS >> width,
+        most,
     )
     if budget is None:
         noise = "" if fidelity is None else f" at the expected fidelity of {fidelity:.2g}"
@@ -237,7 +260,7 @@ def _priced(
 
 
 def _cheapest(
-    model: CostModel, choices: list[int], circuits_needed: Callable[[int], int], most_circuits: int
+    model: CostModel, choices: list[int], circuits_needed: Callable[[int], int], most: int
 ) -> tuple[int, int] | None:
     """Return the circuits and shots of least QPU time, and of those the fewest executions."""
     budgets = [(circuits_needed(shots), shots) for shots in choices]
@@ -246,7 +269,7 @@ def _cheapest(
         running = num_circuits * shots * model.seconds_per_shot
         if costs and running > min(costs.values())[0]:
             break
-        if num_circuits <= most_circuits:
+        if num_circuits <= most:
             with suppress(TDesignError):  # More shots than one job takes.
                 cost = model.cost(num_circuits, shots)
                 costs[num_circuits, shots] = cost.qpu_seconds, cost.executions

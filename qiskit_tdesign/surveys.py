@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from qiskit_tdesign.checks import DEFAULT_MAX_QPU_SECONDS, check_table_size, whole_number
+from qiskit_tdesign.checks import (
+    DEFAULT_MAX_QPU_SECONDS,
+    MAX_QUBITS,
+    check_table_size,
+    whole_number,
+)
 from qiskit_tdesign.circuits.workloads import as_workload
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.conclusions import conclude
@@ -78,7 +83,7 @@ def survey(
     def requests(seed: int, earlier: Sequence[Chain]) -> dict[str, Request]:
         # A run to carry on keeps its tiling, which a new calibration would change.
         chains = earlier or tile(runner.device, _usage(ensemble))
-        check_table_size(num_circuits * len(chains), ensemble.n)
+        check_table_size(num_circuits * len(chains), ensemble.n, MAX_QUBITS)
         seeds = stream(seed, "survey circuits").generate_state(len(chains)).tolist()
         workloads = (as_workload(ensemble.sample(num_circuits, each)) for each in seeds)
         return {"": Request(list(map(Patch, workloads, chains)), seed)}

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
-from qiskit_tdesign.arrays import Ints
+from qiskit_tdesign.arrays import Bools, Ints
 from qiskit_tdesign.circuits.blocks import Block
+
+# A mask is one integer, so on more qubits than this its pattern repeats.
+_MASK_BITS = 62
 
 
 def draw_flips(num_circuits: int, num_qubits: int, rng: np.random.Generator) -> Ints:
@@ -19,8 +22,14 @@ def draw_flips(num_circuits: int, num_qubits: int, rng: np.random.Generator) -> 
     Half of a circuit's shots go to each, so that bias cancels within the circuit. One mask alone
     would turn it into extra variation between circuits.
     """
-    first = rng.integers(1 << num_qubits, size=num_circuits)
-    return np.stack([first, first ^ ((1 << num_qubits) - 1)], axis=1)
+    masks = 1 << min(num_qubits, _MASK_BITS)
+    first = rng.integers(masks, size=num_circuits)
+    return np.stack([first, first ^ (masks - 1)], axis=1)
+
+
+def flipped_qubits(masks: Ints, num_qubits: int) -> Bools:
+    """Return which qubits each mask flips."""
+    return np.asarray(masks[:, None] >> np.arange(num_qubits) % _MASK_BITS & 1 == 1)
 
 
 def with_flips(blocks: Sequence[Block], flips: Ints, rotation: QuantumCircuit) -> list[Block]:
@@ -37,7 +46,7 @@ def with_flips(blocks: Sequence[Block], flips: Ints, rotation: QuantumCircuit) -
             body.compose(rotation.assign_parameters([angle]), [qubit], inplace=True)
         repeated = np.repeat(block.values, flips.shape[1], axis=0)
         columns = dict(zip(block.body.parameters, repeated.T, strict=True))
-        columns |= {angle: np.pi * (masks >> bit & 1) for bit, angle in enumerate(angles)}
+        columns |= dict(zip(angles, np.pi * flipped_qubits(masks, len(angles)).T, strict=True))
         values = np.stack([columns[parameter] for parameter in body.parameters], axis=1)
         flipped.append(replace(block, body=body, values=values))
     return flipped

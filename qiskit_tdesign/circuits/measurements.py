@@ -6,7 +6,7 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Clbit, Gate, Measure, Qubit, Reset
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.checks import MAX_QUBITS, check_width
+from qiskit_tdesign.checks import check_width
 from qiskit_tdesign.circuits.blocks import (
     CHANNELS,
     RESETS,
@@ -51,11 +51,6 @@ def split_circuit(
     # measure_all() after transpiling measures the whole chip.
     if not measured or (register is None and len(measured) == circuit.num_qubits > len(virtual)):
         measured = list(virtual)
-    if len(measured) > MAX_QUBITS:
-        raise TDesignError(
-            f"Too many qubits: circuit {circuit.name!r} measures {len(measured)}, and the analysis "
-            f"takes {MAX_QUBITS}. Measure only those of interest, before transpiling."
-        )
     check_width(len(measured))
     table = no_values() if values is None else values
     boxes = (each for each in instructions(circuit) if each.name == "box")

@@ -15,7 +15,7 @@ from qiskit.quantum_info import Statevector
 from qiskit_aer.library import SetStatevector
 
 from qiskit_tdesign.arrays import Complexes, Floats, Ints
-from qiskit_tdesign.checks import check_table_size
+from qiskit_tdesign.checks import MAX_QUBITS, check_table_size
 from qiskit_tdesign.circuits.blocks import Block
 from qiskit_tdesign.circuits.files import load_circuits
 from qiskit_tdesign.circuits.measurements import split_circuit
@@ -138,7 +138,8 @@ class _Sampled(Workload):
     @cached_property
     def _prepared_state(self) -> Statevector | None:
         preparation = self._sample.preparation
-        return None if preparation is None else Statevector(preparation)
+        cheap = preparation is not None and self.num_qubits <= MAX_QUBITS
+        return Statevector(preparation) if cheap else None
 
     @property
     def monitored(self) -> bool:

@@ -48,6 +48,13 @@ def analyze(
             help="QPY or OpenQASM of the circuits, to tell who is at fault. Repeatable.",
         ),
     ] = None,
+    ideal: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH",
+            help="JSON or .npy of noiseless probabilities or amplitudes, or a folder. Repeatable.",
+        ),
+    ] = None,
     device: options.Device = "cpu",
     alpha: options.Alpha = 0.01,
     tolerance: options.Tolerance = 0.2,
@@ -66,10 +73,11 @@ def analyze(
     """  # noqa: D301
     from qiskit_tdesign import analysis
 
-    check_outputs(outputs, inputs=paths)
+    check_outputs(outputs, inputs=[*paths, *(ideal or [])])
     report = analysis.analyze(
         paths,
         circuits=circuits or None,
+        ideal=ideal or None,
         num_qubits=qubits,
         total_qubits=total_qubits,
         register=register,

@@ -5,19 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.checks import MAX_SHOTS, MIN_SHOTS, check_table_size
+from qiskit_tdesign.checks import MAX_QUBITS, MAX_SHOTS, MIN_SHOTS, check_table_size, whole_number
+from qiskit_tdesign.data.observed import Observed, window_starts
 from qiskit_tdesign.data.packing import pack_array, unpack_array
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.storage import Format, PathLike, write_text
 
-COUNTS_FORMAT = Format("counts", 1)
+COUNTS_FORMAT = Format("counts", 2)
+# A table is still written as it first was, so that any release reads it.
+_TABLE_HEADER = Format("counts", 1).header
 
 # Small enough that a block of float64 and its temporaries stay in cache.
 _BLOCK_CELLS = 2**16
@@ -28,35 +31,76 @@ class Counts:
     """How often each circuit gave each outcome.
 
     `np.asarray(counts)` is an int64 array of shape (circuits, 2^n), with qubit 0 the lowest bit
-    of the column index. Shots may differ between circuits.
+    of the column index. Shots may differ between circuits. Past 14 qubits only the outcomes
+    that were seen are kept, and the array is refused where it would be too large.
 
     Attributes:
-        table: The same array, read-only, in the smallest unsigned type that holds it.
-        ideal: Each circuit's noiseless probabilities, in the shape of `table`, where known.
+        observed: Those outcomes and what is known of their noiseless probabilities, or None.
+        ideal: Otherwise each circuit's noiseless probabilities, in the array's shape, where known.
         qubits: The physical qubit behind each bit of each circuit, (circuits, n), where known.
         provenance: Where the counts came from. `metadata` shows it as plain JSON values.
     """
 
-    table: Ints
+    observed: Observed | None
     ideal: Floats | None
     qubits: Ints | None
     provenance: Provenance
 
     def __init__(
         self,
-        table: ArrayLike,
+        table: ArrayLike | Observed,
         *,
         ideal: ArrayLike | None = None,
         qubits: ArrayLike | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
-        checked = _checked_table(table)
+        observed = table if isinstance(table, Observed) else None
+        if observed is None:
+            vars(self)["table"] = _checked_table(cast(ArrayLike, table))
+            if self.table.shape[1] > 1 << MAX_QUBITS:
+                observed = Observed.of_table(vars(self).pop("table"))
+        vars(self)["observed"] = observed
+        shape = len(self), 1 << self.num_qubits
+        known = None if ideal is None else _checked_ideal(ideal, shape)
+        if observed is not None and known is not None:
+            observed, known = observed.knowing(known), None
         vars(self).update(
-            table=checked,
-            ideal=None if ideal is None else _checked_ideal(ideal, checked.shape),
-            qubits=None if qubits is None else _checked_qubits(qubits, checked.shape),
-            provenance=Provenance.of(metadata or {}, len(checked)),
+            observed=observed,
+            ideal=known,
+            qubits=None if qubits is None else _checked_qubits(qubits, shape),
+            provenance=Provenance.of(metadata or {}, len(self)),
         )
+
+    @cached_property
+    def table(self) -> Ints:
+        """The array, read-only, in the smallest unsigned type that holds it."""
+        return _read_only(cast(Observed, self.observed).table())
+
+    @property
+    def rows(self) -> Ints | Observed:
+        """The counts as they are kept."""
+        return self.table if self.observed is None else self.observed
+
+    def windows(self) -> Iterator["Counts"]:
+        """Yield wide counts on each of their windows of neighbouring qubits."""
+        tables = cast(Observed, self.observed).windows
+        for first, table in zip(window_starts(self.num_qubits), tables, strict=True):
+            places = np.arange(first, first + table.shape[1].bit_length() - 1)
+            qubits = places if self.qubits is None else self.qubits[:, places]
+            yield Counts(table, qubits=qubits).of_total(self.total_qubits)
+
+    def to_dicts(self) -> list[dict[str, int]]:
+        """Return a count dict for each circuit, with qubit 0 the rightmost bit."""
+        seen = self.observed or Observed.of_table(self.table)
+        dicts = []
+        for entries in seen.rows():
+            keys = np.ascontiguousarray(seen.bits(entries)[:, ::-1] + ord("0")).view(
+                f"S{self.num_qubits}"
+            )
+            dicts.append(
+                dict(zip(map(bytes.decode, keys[:, 0]), seen.hits[entries].tolist(), strict=True))
+            )
+        return dicts
 
     @cached_property
     def metadata(self) -> dict[str, Any]:
@@ -66,11 +110,13 @@ class Counts:
     @property
     def num_circuits(self) -> int:
         """The number of circuits."""
-        return len(self.table)
+        return len(self.rows)
 
     @property
     def num_qubits(self) -> int:
         """The number of measured qubits."""
+        if self.observed is not None:
+            return self.observed.num_qubits
         return int(self.table.shape[1]).bit_length() - 1
 
     @property
@@ -81,6 +127,8 @@ class Counts:
     @cached_property
     def shots(self) -> Ints:
         """The shots of each circuit."""
+        if self.observed is not None:
+            return _read_only(self.observed.by_circuit(self.observed.hits).astype(np.int64))
         return _read_only(self.table.sum(axis=1, dtype=np.int64))
 
     def blocks(self) -> Iterator[slice]:
@@ -153,41 +201,64 @@ class Counts:
             raise TDesignError(f"Mixed widths: cannot join counts of {widths} qubits.")
         check_table_size(sum(map(len, parts)), widths[0])
         arrays = [part._arrays() for part in parts]
-        joined = {
+        listed = any(part.observed for part in parts)
+        joined: dict[str, Any] = {
             name: np.concatenate([each[name] for each in arrays])
             for name in arrays[0]
-            if all(name in each for each in arrays)
+            if all(name in each for each in arrays) and (name != "table" or not listed)
         }
+        if listed:
+            joined.pop("ideal", None)
+            joined["table"] = Observed.joined(
+                [p.observed or Observed.of_table(p.table) for p in parts]
+            )
         provenance = Provenance.joined([part.provenance for part in parts], list(map(len, parts)))
         return cls(**joined, metadata=provenance.metadata)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the versioned record that files, reports and run directories hold."""
-        packed = {name: pack_array(array) for name, array in self._arrays().items()}
-        return {**COUNTS_FORMAT.header, **packed, "metadata": self.metadata}
+        packed = {name: pack_array(array) for name, array in self._plain_arrays().items()}
+        header = COUNTS_FORMAT.header | {"num_qubits": self.num_qubits}
+        return {**(header if self.observed else _TABLE_HEADER), **packed, "metadata": self.metadata}
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any], source: object = "The record") -> "Counts":
         """Read what `to_dict` wrote. `source` names it in errors."""
         COUNTS_FORMAT.check(record, source)
-        names = ["table", *(name for name in ("ideal", "qubits") if name in record)]
-        arrays = {name: unpack_array(record.get(name), f"{source}: {name}") for name in names}
+        needed = ["outcomes", "hits", "sizes"] if "outcomes" in record else ["table"]
+        names = [*needed, *(name for name in ("ideal", "summaries", "qubits") if name in record)]
+        arrays: Any = {name: unpack_array(record.get(name), f"{source}: {name}") for name in names}
         with located(source):
-            return cls(**arrays, metadata=record.get("metadata"))
+            try:
+                if "outcomes" in arrays:
+                    width, qubits = (
+                        whole_number("num_qubits", record.get("num_qubits"), 0),
+                        arrays.pop("qubits", None),
+                    )
+                    arrays = {"table": Observed.checked(width, arrays), "qubits": qubits}
+                return cls(**arrays, metadata=record.get("metadata"))
+            except (TypeError, ValueError) as error:
+                raise TDesignError(f"The counts are damaged: {error}.") from None
 
     def save(self, path: PathLike) -> None:
         """Write these counts as JSON, for `load_counts`."""
         write_text(path, json.dumps(self.to_dict()))
 
     def _arrays(self) -> dict[str, Any]:
-        arrays = {"table": self.table, "ideal": self.ideal, "qubits": self.qubits}
+        arrays = {"table": self.rows, "ideal": self.ideal, "qubits": self.qubits}
         return {name: array for name, array in arrays.items() if array is not None}
+
+    def _plain_arrays(self) -> dict[str, Any]:
+        arrays = self._arrays()
+        return arrays.pop("table").arrays() | arrays if self.observed else arrays
 
     def __len__(self) -> int:
         return self.num_circuits
 
     def __getitem__(self, circuits: int | slice | ArrayLike) -> "Counts":
         rows = np.atleast_1d(np.arange(len(self))[circuits])  # type: ignore[index]
+        if not len(rows):
+            raise TDesignError("No circuits: the counts are empty.")
         arrays = {name: array[rows] for name, array in self._arrays().items()}
         return Counts(**arrays, metadata=self.provenance.sliced(rows.tolist()).metadata)
 
@@ -198,9 +269,9 @@ class Counts:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Counts):
             return NotImplemented
-        mine, theirs = self._arrays(), other._arrays()
+        mine, theirs = self._plain_arrays(), other._plain_arrays()
         return (
-            self.metadata == other.metadata
+            (self.num_qubits, self.metadata) == (other.num_qubits, other.metadata)
             and mine.keys() == theirs.keys()
             and all(np.array_equal(mine[name], theirs[name]) for name in mine)
         )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from qiskit_tdesign.checks import MAX_TABLE_CELLS
 from qiskit_tdesign.errors import TDesignError
 
-_DTYPES = ("uint8", "uint16", "uint32", "int32", "float32")
+_DTYPES = ("uint8", "uint16", "uint32", "uint64", "int32", "int64", "float32", "float64")
 
 
 def pack_array(array: NDArray[Any]) -> dict[str, Any]:

@@ -22,8 +22,6 @@ from qiskit_tdesign.devices.noise import implied_target
 from qiskit_tdesign.devices.targets import Pair, coupler_errors
 from qiskit_tdesign.errors import TDesignError
 
-# A statevector of 1 GB.
-MAX_SIMULATED_QUBITS = 26
 # So many circuits of a list show its graph. Any that need more pairs are routed.
 _EXAMPLES = 16
 
@@ -177,8 +175,6 @@ def _check_runnable(device: Device, workload: Workload, width: int) -> None:
             "Use AerSimulator."
         )
     most = getattr(device.target, "num_qubits", None) or width
-    if device.simulated:
-        most = min(most, MAX_SIMULATED_QUBITS)
     if width > most:
         raise TDesignError(
             f"Too many qubits: the circuits use {width}, and {device.name} can run {most}."

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 from qiskit_tdesign.checks import (
     MAX_QUBITS,
-    MIN_QUBITS,
     check_table_size,
     check_width,
     real_number,
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
     from qiskit_tdesign.ensembles.sources import Pattern, Source
 
 MAX_DEPTH = 10_000
-# For their second moments. Circuits and counts stop where the analysis does.
-MAX_LAYERED_QUBITS = 24
 MAX_ANGLES_PER_CIRCUIT = 2**20
 
 
@@ -37,14 +34,12 @@ class Ensemble:
     """A distribution over circuits on `n` qubits, which start in |0…0⟩."""
 
     name: ClassVar[str]
-    widest: ClassVar[int] = MAX_QUBITS
 
     n: int
 
     def __post_init__(self) -> None:
         self._keep(n=whole_number("The number of qubits", self.n, 0))
-        if not MIN_QUBITS <= self.n <= self.widest:
-            check_width(self.n)
+        check_width(self.n)
 
     @property
     def num_qubits(self) -> int:
@@ -88,6 +83,13 @@ class Ensemble:
     def _pattern(self) -> "Pattern":
         raise TDesignError(f"{self!r} has no circuits. Use an ensemble such as LRC or Haar.")
 
+    def _check_narrow(self, instead: str) -> None:
+        if self.n > MAX_QUBITS:
+            raise TDesignError(
+                f"Too many qubits: {self!r} takes some 2^n gates, and stops at {MAX_QUBITS} "
+                f"qubits. Use {instead}."
+            )
+
     def _keep(self, **checked: object) -> None:
         # Plain ints and floats, so that NumPy scalars reach neither JSON nor a repr.
         vars(self).update(checked)
@@ -99,6 +101,10 @@ class Haar(Ensemble):
 
     name = "haar"
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_narrow("a deep LRC")
+
     def _pattern(self) -> "Pattern":
         from qiskit_tdesign.ensembles.haar_states import HaarStatePattern
 
@@ -108,8 +114,6 @@ class Haar(Ensemble):
 @dataclass(frozen=True)
 class Layered(Ensemble):
     """Layers of two-qubit gates: Haar-random ones on an open chain, unless a subclass differs."""
-
-    widest = MAX_LAYERED_QUBITS
 
     depth: int
 
@@ -255,6 +259,8 @@ class RandomClifford(Ensemble):
         super().__post_init__()
         if self.prep not in ("haar", "lrc", None):
             raise TDesignError(f'prep must be "haar", "lrc" or None, not {self.prep!r}.')
+        if self.prep == "haar":
+            self._check_narrow('prep="lrc" or None')
 
     @property
     def preparation(self) -> Haar | LRC | None:
@@ -291,6 +297,8 @@ class RDC(Ensemble):
         self._keep(iterations=whole_number("iterations", self.iterations, 1, MAX_DEPTH))
         if self.diagonal not in ("pairs", "full"):
             raise TDesignError(f'diagonal must be "pairs" or "full", not {self.diagonal!r}.')
+        if self.diagonal == "full":
+            self._check_narrow('diagonal="pairs"')
 
     @property
     def supports(self) -> tuple[tuple[int, ...], ...]:

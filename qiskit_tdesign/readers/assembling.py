@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_tdesign.checks import MAX_TOTAL_QUBITS, MIN_QUBITS, check_table_size
+from qiskit_tdesign.checks import MAX_QUBITS, MAX_TOTAL_QUBITS, MIN_QUBITS, check_table_size
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.observed import Observed
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.readers.bits import reversed_bits
@@ -23,6 +24,9 @@ from qiskit_tdesign.readers.registers import ASK_POSTSELECT, Reading
 
 # Fewer circuits may well leave a qubit alone.
 _TELLING_CIRCUITS = 10
+_QUBITS_COMPARED = 8
+# An idle qubit of a whole chip's register is misread less often than this.
+_IDLE = 0.15
 _ENDS = {"little": "rightmost", "big": "leftmost"}
 
 
@@ -37,7 +41,8 @@ def assemble(sources: Labelled, search: Search, found: Provenance) -> Counts:
             name: slice(end - sum(part.size for part in own), end)
             for (name, own), end in zip(sources, ends, strict=True)
         }
-        if repeats := set(repeated_sources(counts.table, rows)):
+        table = counts.observed.lowest(_QUBITS_COMPARED) if counts.observed else counts.table
+        if repeats := set(repeated_sources(table, rows)):
             search.passed_over += [name for name in rows if name in repeats]
             return assemble([each for each in sources if each[0] not in repeats], search, found)
     if counted and (narrower := _without_unused_bits(counts, counted[0], reading)):
@@ -88,19 +93,24 @@ def _joined(parts: Sequence[Part], reading: Reading) -> tuple[Counts, list[Count
         elif isinstance(part, Ready):
             with located(part.place):
                 pieces.append(reread(part.counts, reading))
-        first, width = (pieces[at].table.shape[1].bit_length() - 1 for at in (0, -1))
+        first, width = (_width(pieces[at]) for at in (0, -1))
         if width != first:
             raise TDesignError(
                 f"Mixed widths: {part.place} has {width} qubits, and {runs[0].place} has {first}. "
                 "Analyse one width at a time."
             )
-        part.size = len(pieces[-1].table)  # Randomisations may have been joined.
+        part.size = len(pieces[-1].rows)  # Randomisations may have been joined.
         check_table_size(num_circuits := num_circuits + part.size, width)
     joined: list[Counts] = []
     for ready, same in groupby(pieces, lambda each: isinstance(each, Counts)):
         alike = list(same)
-        joined += alike if ready else [Counts(np.concatenate([each.table for each in alike]))]
+        join: Any = Observed.joined if width > MAX_QUBITS else np.concatenate
+        joined += alike if ready else [Counts(join([each.rows for each in alike]))]
     return Counts.concatenate(joined), [each for each in pieces if isinstance(each, Counted)]
+
+
+def _width(piece: Counts | Counted) -> int:
+    return piece.num_qubits if isinstance(piece, Counts) else len(piece.chosen.outcome)
 
 
 def reread(counts: Counts, reading: Reading) -> Counts:
@@ -112,7 +122,7 @@ def reread(counts: Counts, reading: Reading) -> Counts:
         return counts
     return counts.replace(
         metadata=counts.metadata,
-        table=reversed_bits(counts.table),
+        table=counts.observed.reversed() if counts.observed else reversed_bits(counts.table),
         ideal=None if counts.ideal is None else reversed_bits(counts.ideal),
         qubits=None if counts.qubits is None else counts.qubits[:, ::-1],
     )
@@ -124,11 +134,17 @@ def _without_unused_bits(counts: Counts, first: Counted, reading: Reading) -> Re
     told = reading.num_qubits or reading.register or reading.circuit_qubits == width
     if told or first.chosen.record or len({name for name, _ in first.chosen.outcome}) > 1:
         return None
-    seen = np.flatnonzero(counts.table[:_TELLING_CIRCUITS].any(axis=0))
-    if np.bitwise_or.reduce(seen) == (1 << width) - 1:
-        return None
-    totals = counts.table.sum(axis=0, dtype=float)
-    ones = totals @ (np.arange(1 << width)[:, None] >> np.arange(width) & 1) / max(totals.sum(), 1)
+    if counts.observed:
+        ones = counts.observed.ones()
+        ones[ones < _IDLE] = 0
+    else:
+        seen = np.flatnonzero(counts.table[:_TELLING_CIRCUITS].any(axis=0))
+        if np.bitwise_or.reduce(seen) == (1 << width) - 1:
+            return None
+        totals = counts.table.sum(axis=0, dtype=float)
+        ones = (
+            totals @ (np.arange(1 << width)[:, None] >> np.arange(width) & 1) / max(totals.sum(), 1)
+        )
     used = np.flatnonzero(ones)
     runs = np.split(used, np.flatnonzero(np.diff(used) > 1) + 1) if used.size else []
     register = ",".join(f"[{run[0]}:{run[-1] + 1}]" for run in runs)
@@ -136,9 +152,10 @@ def _without_unused_bits(counts: Counts, first: Counted, reading: Reading) -> Re
         return replace(reading, register=register)
     random = len(counts) >= _TELLING_CIRCUITS and (np.abs(ones[used] - 0.5) < 0.25).all()
     if random and MIN_QUBITS <= len(used) < width:
-        unused = " and ".join(map(str, np.flatnonzero(ones == 0)))
+        never = "hardly ever" if counts.observed else "never"
+        unused = " and ".join(abridged(list(map(str, np.flatnonzero(ones == 0)))))
         raise TDesignError(
-            f"Of {width} bits, {unused} never read 1: unused "
+            f"Of {width} bits, {unused} {never} read 1: unused "
             f'classical bits, or qubits stuck at 0. Drop them with register="{register}" '
             f"(--register), or keep them with num_qubits={width} (--qubits)."
         )
@@ -162,7 +179,8 @@ def _described(
         names = abridged([PurePath(name).name for name in dict.fromkeys(search.passed_over)])
         notes.append(f"Passed over, as no new counts: {', '.join(names)}.")
     # They describe whole outcomes, so they say nothing certain of some bits or one record.
-    if all(part.ideal for part in parts) and reading.register is reading.postselect is None:
+    whole = reading.register is reading.postselect is None and not counts.observed
+    if whole and all(part.ideal for part in parts):
         with located(parts[0].place):
             counts = counts.replace(ideal=[row for part in parts for row in part.ideal or ()])
         counts = (

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qiskit_tdesign.arrays import Bools, Ints
-from qiskit_tdesign.checks import check_table_size
+from qiskit_tdesign.checks import MAX_QUBITS, check_table_size
+from qiskit_tdesign.data.observed import Words, words_of
 from qiskit_tdesign.readers.registers import Bit
 
 # Shots counted at once, few enough to stay in cache.
@@ -33,9 +34,26 @@ class PackedBits(NamedTuple):
 
 
 def number_in(registers: Mapping[str, PackedBits], bits: tuple[Bit, ...]) -> Ints:
-    """Return the number that these bits spell in each row, lowest first."""
+    """Return the number that these bits spell in each row, lowest first, or else its words."""
+    if len(bits) > MAX_QUBITS:
+        return _words_in(registers, bits)
     shares = (values.take(registers[name].array[..., at]) for name, at, values in _by_byte(bits))
     return sum(shares, next(shares))
+
+
+def _words_in(registers: Mapping[str, PackedBits], bits: tuple[Bit, ...]) -> Words:
+    name = bits[0][0]
+    array, size = registers[name]
+    words = np.zeros((*array.shape[:-1], -(-len(bits) // 64)), "<u8")
+    if bits == tuple((name, place) for place in range(size)):
+        words.view(np.uint8)[..., : array.shape[-1]] = array[..., ::-1]
+        return words
+    rows = words.reshape(-1, words.shape[-1])
+    flat = {n: own.array.reshape(len(rows), -1) for n, own in registers.items()}
+    for some in (slice(at, at + _BLOCK_SHOTS) for at in range(0, len(rows), _BLOCK_SHOTS)):
+        block = {n: own._replace(array=flat[n][some]) for n, own in registers.items()}
+        rows[some] = words_of(columns_of(block, bits))
+    return words
 
 
 @lru_cache(maxsize=64)
@@ -72,7 +90,7 @@ def in_drawn_record(circuit: Ints, record: Ints, shots: Ints, rng: np.random.Gen
 def outcome_table(outcomes: Ints, num_qubits: int) -> Ints:
     """Count outcomes of shape (..., shots) into a table of shape (circuits, 2^n)."""
     num_circuits, shots = math.prod(outcomes.shape[:-1]), outcomes.shape[-1]
-    check_table_size(num_circuits, num_qubits)
+    check_table_size(num_circuits, num_qubits, MAX_QUBITS)
     size = 1 << num_qubits
     outcomes = outcomes.reshape(num_circuits, shots)
     table = np.empty((num_circuits, size), np.min_scalar_type(shots))

@@ -2,17 +2,19 @@
 
 import math
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.checks import MAX_SHOTS, check_table_size
+from qiskit_tdesign.checks import MAX_QUBITS, MAX_SHOTS, check_table_size
 from qiskit_tdesign.data.agreement import add_up, agree, frequencies
+from qiskit_tdesign.data.observed import Observed, keys_of
 from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.readers.bits import (
     PackedBits,
@@ -39,7 +41,7 @@ class Counted(NamedTuple):
         sliced: The first few circuits, with the bits that were left out. They are found on demand.
     """
 
-    table: Ints
+    rows: Ints | Observed
     chosen: Selection
     order: str | None
     sliced: Iterator[Sliced]
@@ -77,12 +79,9 @@ def entries_of(run: Sequence[Dicts]) -> Entries:
     )
 
 
-def count_entries(
-    part: Entries, reading: Reading, rng: np.random.Generator, *, decimal: bool
-) -> Counted:
-    """Add up entries. `decimal` says to read plain digits in base ten."""
-    outcomes, records = np.zeros((2, len(part.spellings)), np.int32)
-    shapes = []
+def read_keys(part: Entries, reading: Reading, *, decimal: bool) -> tuple[Any, Ints, list[Any]]:
+    """Return each spelling's outcome and record, and how those of each shape were read."""
+    records, shapes, outcomes = np.zeros(len(part.spellings), np.int32), [], None
     try:
         for positions, registers, order in decode(part.spellings, part.style, reading, decimal):
             first = 0 if isinstance(positions, slice) else positions[0]
@@ -94,23 +93,37 @@ def count_entries(
             if len(chosen.outcome) != (width := len(shapes[0][0].outcome)):
                 sizes = f"has {len(chosen.outcome)} bits, and {part.place} has {width}"
                 raise OutcomeError(first, f"Mixed widths: {part.spellings[first]!r} {sizes}.")
-            outcomes[positions] = number_in(registers, chosen.outcome)
+            found = number_in(registers, chosen.outcome)
+            if outcomes is None:
+                kind = np.int32 if found.ndim == 1 else found.dtype
+                outcomes = np.zeros((len(records), *found.shape[1:]), kind)
+            outcomes[positions] = found
             if chosen.record:
                 records[positions] = ranks_of(columns_of(registers, chosen.record))
     except OutcomeError as error:
         entry = int(np.argmax(part.key == error.position))
         raise TDesignError(f"{part.locate(entry)}: {error}") from None
-    check_table_size(part.size, width)
+    return outcomes, records, shapes
+
+
+def count_entries(
+    part: Entries, reading: Reading, rng: np.random.Generator, *, decimal: bool
+) -> Counted:
+    """Add up entries. `decimal` says to read plain digits in base ten."""
+    outcomes, records, shapes = read_keys(part, reading, decimal=decimal)
+    check_table_size(part.size, width := len(shapes[0][0].outcome))
     circuit, key, counts = part.circuit.ravel(), part.key.ravel(), _whole_counts(part, reading)
     if records.any():
         counts = counts * in_drawn_record(circuit, records[key], counts, rng)
-    # Several entries may share a cell, but no cell exceeds its circuit's shots.
-    most = int(counts.sum(dtype=np.uint64))
-    if most >> 32 or part.size << width > 4 * len(counts):  # Worth a tighter bound.
-        most = int(np.bincount(circuit, counts).max())
-    table = np.zeros(part.size << width, np.min_scalar_type(most))
-    # The table's limit keeps every cell's number within 32 bits.
-    np.add.at(table, outcomes.take(key) | circuit << width, counts.astype(table.dtype, copy=False))
+    if width > MAX_QUBITS:
+        ends = np.cumsum(np.bincount(circuit, minlength=part.size))[:-1]
+        own = np.split(np.argsort(circuit, kind="stable"), ends)
+        table: Ints | Observed = Observed.of(width, ((outcomes[key[at]], counts[at]) for at in own))
+    else:
+        table = _table_of(
+            outcomes.take(key) | circuit << width, circuit, counts, part.size << width
+        )
+        table = table.reshape(part.size, -1)
     chosen, order, positions, registers = shapes[0]
 
     def sliced() -> Iterator[Sliced]:
@@ -119,9 +132,26 @@ def count_entries(
         bits, early = columns_of(registers, chosen.left_out), circuit < CIRCUITS_LOOKED_AT
         entries = np.flatnonzero(early & (rows[key] >= 0))
         for each in (entries[circuit[entries] == at] for at in np.unique(circuit[entries])):
-            yield Sliced(outcomes[key[each]], bits[rows[key[each]]], counts[each])
+            yield Sliced(_told_apart(outcomes[key[each]]), bits[rows[key[each]]], counts[each])
 
-    return Counted(table.reshape(part.size, -1), chosen, order, sliced())
+    return Counted(table, chosen, order, sliced())
+
+
+def _table_of(cells: Ints, circuit: Ints, counts: Ints, size: int) -> Ints:
+    # Several entries may share a cell, but no cell exceeds its circuit's shots.
+    most = int(counts.sum(dtype=np.uint64))
+    if most >> 32 or size > 4 * len(counts):  # Worth a tighter bound.
+        most = int(np.bincount(circuit, counts).max())
+    table = np.zeros(size, np.min_scalar_type(most))
+    np.add.at(table, cells, counts.astype(table.dtype, copy=False))
+    return table
+
+
+def _told_apart(outcomes: NDArray[Any]) -> Ints:
+    """Return a small number for each outcome, which may be a row of words."""
+    if outcomes.ndim == 1:
+        return outcomes.astype(int)
+    return np.unique_inverse(keys_of(outcomes)).inverse_indices
 
 
 def count_shots(part: Shots, reading: Reading, rng: np.random.Generator) -> Counted:
@@ -129,18 +159,28 @@ def count_shots(part: Shots, reading: Reading, rng: np.random.Generator) -> Coun
     with located(part.place):
         chosen = _select(part.registers, reading, part.style.order)
     outcomes, width = number_in(part.registers, chosen.outcome), len(chosen.outcome)
-    shape, outcomes = outcomes.shape[:-1], outcomes.reshape(-1, outcomes.shape[-1])
+    *leading, shots, _ = next(iter(part.registers.values())).array.shape
+    shape = tuple(leading)
+    outcomes = outcomes.reshape(-1, shots, *outcomes.shape[len(shape) + 1 :])
     kept = np.ones((len(outcomes), 1), bool)
+    rows: Iterable[Any] = outcomes
     if chosen.record:
-        circuit = np.arange(len(outcomes)).repeat(outcomes.shape[1])
+        circuit = np.arange(len(outcomes)).repeat(shots)
         records = ranks_of(columns_of(part.registers, chosen.record))
-        kept = in_drawn_record(circuit, records, np.ones_like(circuit), rng).reshape(outcomes.shape)
-        rows = zip(outcomes, kept, strict=True)
-        table = np.concatenate([outcome_table(row[mask], width) for row, mask in rows])
+        kept = in_drawn_record(circuit, records, np.ones_like(circuit), rng).reshape(-1, shots)
+        rows = (row[mask] for row, mask in zip(outcomes, kept, strict=True))
+    if width > MAX_QUBITS:
+        if part.twirled and len(outcomes) > 1:
+            raise TDesignError(
+                f"{part.place}: At this width the counts cannot tell which axis holds the "
+                "randomisations of one circuit. Pass a BitArray that has them among its shots."
+            )
+        table: Ints | Observed = Observed.of(width, ((row, None) for row in rows))
+    elif chosen.record:
+        table = np.concatenate([outcome_table(row, width) for row in rows])
     else:
         table = outcome_table(outcomes, width)
-    if part.twirled and not chosen.record:
-        table = _join_randomisations(table, shape)
+        table = _join_randomisations(table, shape) if part.twirled else table
 
     def sliced() -> Iterator[Sliced]:
         for row, index in enumerate(np.ndindex(shape)):
@@ -150,7 +190,7 @@ def count_shots(part: Shots, reading: Reading, rng: np.random.Generator) -> Coun
             }
             bits = columns_of(own, chosen.left_out)
             counts = np.broadcast_to(kept[row, : len(bits)], len(bits)).astype(int)
-            yield Sliced(outcomes[row, : len(bits)].astype(int), bits, counts)
+            yield Sliced(_told_apart(outcomes[row, : len(bits)]), bits, counts)
 
     return Counted(table, chosen, part.style.order, sliced())
 

@@ -54,7 +54,7 @@ def _sums(circuit: Sliced, num_qubits: int) -> Floats:
     by_outcome = add_up(counts[:, None] * centred, circuit.outcomes)
     # Taking out the mean leaves each pair of shots slightly opposed.
     varying = np.sum(by_outcome**2, axis=0) - counts @ centred**2 + alike * spread / shots
-    kept = alike - pairs / 2**num_qubits
+    kept = alike - pairs * 2.0**-num_qubits
     return np.array(
         np.broadcast_arrays(pairs, kept, varying, alike * spread, 2 * alike, pairs * (1 - spread))
     )

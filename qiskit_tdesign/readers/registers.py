@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from qiskit_tdesign.checks import MAX_QUBITS, MAX_SHOTS, check_width, whole_number
+from qiskit_tdesign.checks import MAX_SHOTS, MAX_WIDE_QUBITS, check_width, whole_number
 from qiskit_tdesign.errors import TDesignError
 
 ASK_WIDTH = "num_qubits= (--qubits)"
@@ -82,10 +82,10 @@ class Reading:
         if wanted is None:
             wanted = self._only_choice({name: sizes[name] for name in sizes if name in free})
         outcome = _bits(wanted, sizes, leftmost)
-        if self.register is None and len(outcome) > (self.num_qubits or MAX_QUBITS):
+        if self.register is None and len(outcome) > (most := self.num_qubits or MAX_WIDE_QUBITS):
             raise TDesignError(
                 f"Too many qubits: the outcomes have {len(outcome)} bits, and "
-                + (f"you asked for {self.num_qubits}" if self.num_qubits else f"{MAX_QUBITS} fit")
+                + (f"you asked for {self.num_qubits}" if self.num_qubits else f"{most:,} fit")
                 + f'. Choose bits with {ASK_REGISTER}, as in "[0:{self.num_qubits or 5}]".'
             )
         if len(taken := {*outcome, *record}) < len(outcome + record):

@@ -46,6 +46,13 @@ def prepare(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
     return ax
 
 
+def left_empty(ax: Axes, why: str) -> Axes:
+    """Say why there is nothing to draw."""
+    ax.text(0.5, 0.5, why, ha="center", color=GREY)
+    ax.set(xticks=[], yticks=[])
+    return ax
+
+
 def legend(ax: Axes) -> None:
     """Put the legend in one row above the axes, where it can hide no data."""
     ax.legend(

@@ -106,6 +106,10 @@ class Runner(ABC):
         """Return how many circuits like a job's a simulator is to take, for bounded memory."""
         return max(1, min(chunk_size(job.blocks, states=job.masks), _CHUNK_SHOTS // job.shots))
 
+    def statevectors(self, job: Job) -> float:
+        """Return how many it takes to run one circuit like a job's, which on a device is none."""
+        return job.masks * self.device.simulated
+
     @contextmanager
     def sending(self) -> Iterator[None]:
         """Surround the sending of a run's jobs."""

@@ -20,6 +20,7 @@ from qiskit_tdesign.runners.provider import chosen_options, telling_options
 NAME = "engine"
 # Amplitudes that one core updates in some ten seconds, if each third two-qubit gate is a step.
 _JOB_UPDATES = 2**37
+_FASTER_THAN_AER = 30
 
 
 class EngineRunner(AerRunner):
@@ -34,6 +35,13 @@ class EngineRunner(AerRunner):
         if not rows:
             return super().circuits_at_once(job)
         return max(min(rows, most_at_once(blocks)) // job.masks, 1)
+
+    def statevectors(self, job: Job) -> float:
+        """Return as many of Aer's as take the same time."""
+        from qiskit_tdesign.simulation.lowering import MAX_QUBITS
+
+        own = max(len(block.active) for block in job.blocks) <= MAX_QUBITS
+        return super().statevectors(job) / (_FASTER_THAN_AER if own else 1)
 
     def fetch(self, job: Job, attempt: Attempt) -> list[Tally]:
         """Simulate the job."""

@@ -9,6 +9,7 @@ from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import UnitaryGate
 
 from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.checks import MAX_QUBITS
 from qiskit_tdesign.circuits.blocks import (
     CHANNELS,
     Block,
@@ -20,6 +21,7 @@ from qiskit_tdesign.circuits.blocks import (
 )
 from qiskit_tdesign.circuits.flips import undo_flips
 from qiskit_tdesign.circuits.workloads import Circuits, Workload, as_workload
+from qiskit_tdesign.data.observed import Observed
 from qiskit_tdesign.errors import InexpressibleError
 from qiskit_tdesign.progress import progress
 from qiskit_tdesign.runners.aer import gpu
@@ -30,6 +32,7 @@ from qiskit_tdesign.runners.aer.exact import (
     distributions,
     in_plain_gates,
 )
+from qiskit_tdesign.runners.capacity import HOUR, Demand
 
 # Past these widths, unmeasured qubits included, the ideal output costs seconds a circuit.
 MAX_PURE_QUBITS = 20
@@ -49,7 +52,8 @@ def ideal_probabilities(
 
     Returns:
         An array (circuits, 2^n) with the first measured clbit lowest. None if the output depends
-        on mid-circuit measurements, or if unmeasured qubits make the circuits too wide to simulate.
+        on mid-circuit measurements, or if unmeasured qubits make the circuits too wide to simulate,
+        or past 14 measured qubits.
     """
     workload = as_workload(circuits, register=register)
     return Noiseless(on_gpu).output_of(workload, range(workload.num_circuits))
@@ -65,7 +69,7 @@ class Noiseless:
 
     def output_of(self, workload: Workload, rows: range) -> Floats | None:
         """Return `ideal_probabilities` for some of a workload's circuits."""
-        if workload.monitored:
+        if workload.monitored or workload.num_qubits > MAX_QUBITS:
             return None
         ideal = np.empty((len(rows), 1 << workload.num_qubits), np.float32)
         with progress("Simulating without noise", len(rows)) as advance:
@@ -77,6 +81,19 @@ class Noiseless:
                 ideal[chunk.start : chunk.stop] = self._simulate(plain, method)
                 advance(len(chunk))
         return ideal
+
+    def obstacle(self, blocks: Sequence[Block], num_circuits: int) -> str:
+        """Return why so many wide circuits like these cannot be simulated here, or nothing."""
+        if any(block.monitored or block.resets for block in blocks):
+            excess = "they measure or reset on the way"
+        else:
+            excess = Demand.of(blocks, num_circuits, on_gpu=self._on_gpu).excess(HOUR)
+        way_on = "Cross-entropy takes their probabilities from elsewhere, as ideal=."
+        return excess and f"The circuits were not simulated without noise: {excess}. {way_on}"
+
+    def of_wide(self, block: Block) -> Floats:
+        """Return one wide circuit's probabilities, which may be all that fits in memory."""
+        return np.asarray(self._simulate([without_noise(block)], STATEVECTOR)[0])
 
     def _simulate(self, blocks: Sequence[Block], method: str) -> Floats:
         if not self._on_gpu:
@@ -113,6 +130,15 @@ def output_given_records(
         again = [without_noise(singles[row]) for row in impossible]
         flipped[impossible] = distributions(again, method).probabilities
     return undo_flips(flipped, flips[:, 0])
+
+
+def with_output(
+    seen: Observed, blocks: Sequence[Block], flips: Ints, noiseless: Noiseless
+) -> Observed:
+    """Return wide counts with the noiseless output of their circuits, as those were sent."""
+    singles = [single for block in blocks for single in block.split()][:: flips.shape[1]]
+    pairs = zip(singles, flips[:, :1], strict=True)
+    return seen.knowing(undo_flips(noiseless.of_wide(each)[None], mask)[0] for each, mask in pairs)
 
 
 def record_chances(blocks: Sequence[Block], seed: int) -> Floats | None:

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qiskit_tdesign.arrays import Bools, Floats, Ints
+from qiskit_tdesign.checks import MAX_QUBITS
 from qiskit_tdesign.circuits.blocks import Block
+from qiskit_tdesign.circuits.flips import flipped_qubits
+from qiskit_tdesign.data.observed import Observed, words_of
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.readers.bits import in_drawn_record, ranks_of
 
@@ -43,7 +46,7 @@ class Tally(NamedTuple):
         simulator: The one that ran, if it was ours to run.
     """
 
-    table: Ints
+    table: Ints | Observed
     records: Sequence[int]
     post_selected: bool = False
     ideal: Floats | None = None
@@ -93,7 +96,7 @@ class Job:
     def tally(self, rows: Iterable[Bools]) -> list[Tally]:
         """Count each row's shots, (shots, clbits): flips undone, and one record kept a circuit."""
         ends = np.cumsum([0, *(readout.qubits.shape[1] for readout in self.readouts)]).tolist()
-        tables: list[list[Ints]] = [[] for _ in self.readouts]
+        tables: list[list[Any]] = [[] for _ in self.readouts]
         records, remaining = [], iter(rows)
         for circuit in range(len(self.readouts[0].flips)):
             taken = list(islice(remaining, self.masks))
@@ -107,11 +110,17 @@ class Job:
             for table, readout, (low, high) in zip(
                 tables, self.readouts, pairwise(ends), strict=True
             ):
+                if high - low > MAX_QUBITS:
+                    flips = flipped_qubits(readout.flips[circuit], high - low).repeat(each, axis=0)
+                    words = words_of((final[:, low:high] ^ flips)[kept])
+                    table.append(Observed.of(high - low, iter([(words, None)])))
+                    continue
                 outcomes = final[:, low:high] @ (1 << np.arange(high - low))
                 outcomes ^= readout.flips[circuit].repeat(each)
                 counted = np.bincount(outcomes[kept], minlength=1 << (high - low))
                 table.append(counted.astype(np.min_scalar_type(len(kept))))
-        return [Tally(np.array(table), records, self.monitored) for table in tables]
+        joined = (Observed.joined(t) if isinstance(t[0], Observed) else np.array(t) for t in tables)
+        return [Tally(table, records, self.monitored) for table in joined]
 
     def _post_select(self, record: Bools, shots: Ints) -> tuple[int, Ints]:
         if not record.size:

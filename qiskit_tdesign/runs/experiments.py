@@ -11,7 +11,7 @@ import qiskit
 import qiskit_aer
 
 from qiskit_tdesign.arrays import Ints
-from qiskit_tdesign.checks import MIN_SHOTS
+from qiskit_tdesign.checks import MAX_QUBITS, MIN_SHOTS
 from qiskit_tdesign.circuits.blocks import Block, side_by_side
 from qiskit_tdesign.circuits.flips import draw_flips, with_flips
 from qiskit_tdesign.circuits.workloads import Workload
@@ -24,6 +24,7 @@ from qiskit_tdesign.devices.placement import place, used_pairs
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.options import RunOptions
 from qiskit_tdesign.runners.base import Runner
+from qiskit_tdesign.runners.capacity import HOUR, Demand
 from qiskit_tdesign.runners.entanglement import count_entangled
 from qiskit_tdesign.runners.ideal import Noiseless, record_chances
 from qiskit_tdesign.runners.jobs import Job, Readout
@@ -120,6 +121,23 @@ class Experiment:
             else:
                 raise TDesignError(f"Circuit {cut.start} is too large for a job. Make it smaller.")
 
+    def check_capacity(self) -> None:
+        """Refuse a simulation that would not fit or would take days, and tell of a long one."""
+        job = self.preview(self.groups[0])
+        if max(len(block.active) for block in job.blocks) <= MAX_QUBITS:
+            return
+        if not (states := self.runner.statevectors(job) * self.num_circuits * len(self.groups)):
+            return
+        demand = Demand.of(job.blocks, states, on_gpu=self.runner.given.gpu)
+        if excess := demand.excess(24 * HOUR):
+            raise TDesignError(
+                f"Too many qubits to simulate on {self.runner.device.name}: {excess}. Take fewer "
+                "qubits, circuits or shots, or for shallow circuits "
+                'AerSimulator(method="matrix_product_state").'
+            )
+        if demand.seconds > HOUR / 4:
+            note(f"This simulation will take {demand.duration}. Press Ctrl-C to stop.")
+
     def inspect(self) -> list[dict[str, Any]]:
         """Refuse what would be wrong or wasted, and return each patch's metadata."""
         sampler = self.runner.given.sampler
@@ -163,6 +181,11 @@ class Experiment:
                 f"These circuits fail order {orders['states'] + 1} even without noise, so no "
                 "device can pass them. Press Ctrl-C to stop, and try them on a simulator."
             )
+        wide = workload.num_qubits > MAX_QUBITS
+        if wide and (obstacle := self._noiseless.obstacle(workload.structures, self.num_circuits)):
+            notes = [*notes, obstacle]
+            if self.runner.paid:
+                note(f"{obstacle} Until then, the counts can refute a design but not show one.")
         return Provenance(
             orders_in_other_bases=orders,
             notes=[*notes, *self._notes(patch)],

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from qiskit_tdesign.checks import MAX_QUBITS
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError
@@ -23,7 +24,7 @@ from qiskit_tdesign.runners.base import (
     Runner,
     VoidAttemptError,
 )
-from qiskit_tdesign.runners.ideal import output_given_records
+from qiskit_tdesign.runners.ideal import Noiseless, output_given_records, with_output
 from qiskit_tdesign.runners.jobs import Job, NoCountsError
 from qiskit_tdesign.runners.patience import poll
 from qiskit_tdesign.runners.registry import reopener
@@ -177,7 +178,8 @@ class Run:
         job_ids = str(attempt.job_id).split() if runner.paid else []
         for patch, readout, tally in zip(task.patches, job.readouts, tallies, strict=True):
             ideal = readout.ideal() if tally.ideal is None else tally.ideal
-            if ideal is None and task.part.record.monitored:
+            wide = readout.qubits.shape[1] > MAX_QUBITS
+            if ideal is None and task.part.record.monitored and not wide:
                 ideal = output_given_records(job.blocks, readout.flips, tally.records)
             origin = Provenance(
                 simulated_by=[tally.simulator] if tally.simulator else [],
@@ -187,6 +189,13 @@ class Run:
             metadata = task.part.record.patches[patch] | {"job_ids": job_ids} | origin.metadata
             counts = Counts(tally.table, ideal=ideal, qubits=readout.qubits, metadata=metadata)
             task.part.save_counts(patch, task.plan.start, counts)
+            # Only now, since this takes long and must not put paid counts at risk.
+            if ideal is None and counts.observed:
+                noiseless = Noiseless(runner.given.gpu)
+                if not noiseless.obstacle(job.blocks, task.part.record.num_circuits):
+                    known = with_output(counts.observed, job.blocks, readout.flips, noiseless)
+                    counts = counts.replace(table=known, metadata=counts.metadata)
+                    task.part.save_counts(patch, task.plan.start, counts)
         IN_FLIGHT.pop(attempt.tag, None)
         return True
 

@@ -57,6 +57,7 @@ def _open(runner: Runner, call: Call, options: RunOptions, analysis: AnalysisOpt
     # The last first: a sweep's deepest circuits have the most at stake in the choice of chain.
     for name in reversed(unplanned):
         experiment = Experiment(runner, requests[name], options, chains)
+        experiment.check_capacity()
         if name not in earlier:
             store.parts[name] = Part(store.path and store.path / name, _record(experiment, about))
         pending[store.parts[name]] = experiment

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_tdesign.checks import check_shots, check_width, whole_number
+from qiskit_tdesign.checks import MAX_QUBITS, check_shots, whole_number
 from qiskit_tdesign.ensembles.descriptions import (
     ENSEMBLES,
     MAX_DEPTH,
@@ -54,7 +54,11 @@ def check_job(ensemble: Ensemble, shots: int) -> int:
             f"The engine simulates ensembles, such as LRC(7, depth=20), not "
             f"{type(ensemble).__name__} objects. Run circuits with verify_design."
         )
-    check_width(ensemble.n)
+    if ensemble.n > MAX_QUBITS:
+        raise TDesignError(
+            f"Too many qubits: the engine simulates ensembles of {MAX_QUBITS}, and this has "
+            f"{ensemble.n}. Run a sample of it with verify_design(AerSimulator(), ...)."
+        )
     shots = check_shots(shots)
     if isinstance(ensemble, NoisyLRC):
         check_noisy_shots(ensemble, shots)

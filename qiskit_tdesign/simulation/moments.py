@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from qiskit_tdesign.arrays import Floats
+from qiskit_tdesign.checks import check_width
 from qiskit_tdesign.ensembles.descriptions import (
     Ensemble,
     Haar,
@@ -25,6 +26,8 @@ from qiskit_tdesign.statistics.walsh import products_over_subsets
 # Which of a pair's Paulis act on its first qubit alone, on its second alone, and on both.
 _SUPPORTS = np.array([(p % 4 > 0) + 2 * (p // 4 > 0) for p in range(16)]) == np.c_[1:4]
 
+MAX_EXACT_QUBITS = 24
+
 
 def second_moments(ensemble: Ensemble) -> Floats:
     """Return the exact E z² of every subset of the qubits, with no sampling.
@@ -40,6 +43,7 @@ def second_moments(ensemble: Ensemble) -> Floats:
     Raises:
         TDesignError: For an ensemble that this method is not exact for.
     """
+    check_width(ensemble.n, MAX_EXACT_QUBITS)
     if isinstance(ensemble, Haar | RandomClifford):
         return np.full(2**ensemble.n - 1, 1 / (2**ensemble.n + 1))
     monitored = isinstance(ensemble, MonitoredLRC) and ensemble.p > 0

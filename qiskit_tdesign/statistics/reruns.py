@@ -59,7 +59,7 @@ def _is_usable(groups: Ints) -> bool:
 
 def _groupings(counts: Counts) -> Iterator[Ints]:
     """Yield ways to group the rows, each with the first row's number for a group."""
-    if len(counts) < 4:
+    if len(counts) < 4 or counts.observed:
         return
     table, noise = _marginals(counts)
     vectors = table - (mean := table.mean(axis=0))

@@ -59,10 +59,11 @@ def _part_of(array: NDArray[Any], at: Place) -> Part:
         # Counts of equally many shots add up alike, and lists of shots do not.
         may_be_shots = len(table) == 1 or np.ptp(table.sum(axis=1)) > 0 or size.bit_count() > 1
         if may_be_shots and table.min() >= 0 and not (table % 1).any():
-            if width and not fits_a_table and table.max() < 1 << width:
-                bits = PackedBits(
-                    table.astype(">u2")[..., None].view("u1")[..., width <= 8 :], width
-                )
+            exact = 64 if table.dtype.kind in "iu" else np.finfo(table.dtype).nmant
+            if width and not fits_a_table and width <= exact and table.max() < 1 << width:
+                size = -(-width // 8)
+                packed = table.astype(">u2" if size <= 2 else ">u8")[..., None].view("u1")
+                bits = PackedBits(packed[..., -size:], width)
                 return Shots.of({"0": bits}, at.text, Style("shots as integers"))
             _refuse_possible_shots(table, width)
     return Ready.of(Counts(table), at.text, "a table of counts" * (at.text != "data"))

@@ -16,8 +16,10 @@ MEASURES: dict[str, Callable[[Report], Estimate | None]] = {
     "cross-entropy fidelity": lambda report: report.xeb_fidelity,
     "purity fidelity": lambda report: report.purity_fidelity,
     "anticoncentration": lambda report: report.anticoncentration,
-    "departure at order 2": lambda report: report.departure(2),
-    "departure up to noise": lambda report: report.departure(2, up_to_noise=True),
+    "departure at order 2": lambda report: None if report.wide else report.departure(2),
+    "departure up to noise": lambda report: (
+        None if report.wide else report.departure(2, up_to_noise=True)
+    ),
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from qiskit_tdesign.checks import MAX_SHOTS, MAX_TABLE_CELLS
+from qiskit_tdesign.checks import MAX_SHOTS, most_circuits
 from qiskit_tdesign.results.report.value import ReportValue
 from qiskit_tdesign.statistics.diagnosis.findings import Blame, Cause, Doubt, Verdict
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
@@ -68,7 +68,9 @@ def _remedy(report: ReportValue) -> str:
         )
     if cause := next((each for each in _REMEDIES if each in causes), None):
         return _REMEDIES[cause] + _aside(report, cause)
-    if report.ideal and report.ideal.verdict is Verdict.NOT_HAAR:
+    if report.blame in (Blame.CIRCUITS, Blame.BOTH) and not report.provenance.fails_in_other_bases(
+        MAX_ORDER
+    ):
         return "Make the circuits deeper or more varied"
     if beyond := _beyond_the_counts(report):
         return beyond
@@ -121,10 +123,18 @@ def _to_settle(report: ReportValue) -> str:
         if report.ideal:
             return _REMEDIES[Cause.WRONG_CIRCUIT] + " or strong relaxation"
         return "Pass the circuits, to tell their own output from the device's"
+    if report.wide and report.linear_xeb is None:
+        circuits = report.leading.circuits_to_resolve or report.circuits_needed
+        more = f"; or run {circuits:,} circuits at these shots" * (
+            report.num_circuits < circuits <= most_circuits(report.num_qubits)
+        )
+        return f"Give the noiseless probabilities of the outcomes seen, as ideal= (--ideal){more}"
     if report.doubt is Doubt.LITTLE_SIGNAL:
         known = "; if the circuits may be this flat by themselves, pass them to find out"
-        return "Use fewer gates, better qubits or more shots" + known * (report.ideal is None)
-    if report.leading.up_to_noise and (needed := report.leading.circuits_to_resolve):
+        return "Use fewer gates, better qubits or more shots" + known * (not report.linear_xeb)
+    if (report.leading.up_to_noise or report.wide) and (
+        needed := report.circuits_to_resolve_up_to_noise
+    ):
         return f"Run {needed:,} circuits at these shots"
     return _more_data(report)
 
@@ -141,6 +151,6 @@ def _more_data(report: ReportValue) -> str:
         total_qubits=report.total_qubits,
     )
     as_now = f"Run {report.circuits_needed:,} circuits at these shots"
-    if report.circuits_needed > MAX_TABLE_CELLS >> report.num_qubits:
+    if report.circuits_needed > most_circuits(report.num_qubits):
         return f"Take more shots: {fewer:,} circuits at {shots:,} shots would do"
     return as_now + f", or {fewer:,} at {shots:,} shots" * (2 * fewer < report.circuits_needed)

@@ -1,7 +1,9 @@
 """A report's figures. Each draws on `ax`, or on a new figure, and returns the axes."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from qiskit_tdesign.results.figure_style import (
     PALE,
     RED,
     VERDICT_COLOURS,
+    left_empty,
     legend,
     literal,
     new_figure,
@@ -29,6 +32,7 @@ from qiskit_tdesign.results.report.figure_bins import (
     rescaled_histogram,
     z_histogram,
 )
+from qiskit_tdesign.results.report.figures_wide import plot_collisions, plot_porter_thomas
 from qiskit_tdesign.results.report.text import headline, summary_rows
 from qiskit_tdesign.results.report.value import ReportValue
 
@@ -45,14 +49,18 @@ def overview(report: ReportValue) -> Figure:
     figure = new_figure((13, 8))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
     rescaled = shows_rescaled_histogram(report)
-    axes = figure.subplot_mosaic("rreeoo;zzppqq" if rescaled else "eeooqq;zzzppp")
-    if rescaled:
-        plot_rescaled_histogram(report, axes["r"])
-    plot_moments(report, axes["e"])
-    plot_moments(report, axes["o"], orders=(1, 3))
-    plot_qubits(report, axes["q"])
-    plot_z_histogram(report, axes["z"])
-    plot_probability_histogram(report, axes["p"])
+    plots: dict[str, Callable[..., Axes]]
+    if report.wide:
+        plots = wide_plots(report)
+        top, *below = plots
+        layout: Any = [[top] * len(below), below]
+    else:
+        layout = "rreeoo;zzppqq" if rescaled else "eeooqq;zzzppp"
+        plots = {"r": plot_rescaled_histogram, "e": plot_moments, "q": plot_qubits}
+        plots |= {"o": partial(plot_moments, orders=(1, 3)), "z": plot_z_histogram}
+        plots["p"] = plot_probability_histogram
+    for name, ax in figure.subplot_mosaic(layout).items():
+        plots[str(name)](report, ax)
     answer = textwrap.fill(headline(report), 110)
     colour = VERDICT_COLOURS[report.leading.verdict]
     figure.suptitle(answer, x=0.006, ha="left", fontsize=14, fontweight="bold", color=colour)
@@ -60,6 +68,15 @@ def overview(report: ReportValue) -> Figure:
     about = f"{literal(data)}. Bars are {100 * (1 - report.alpha):g}% intervals."
     figure.supxlabel(about, x=0.006, ha="left", fontsize=9.5, color=GREY)
     return figure
+
+
+def wide_plots(report: ReportValue) -> dict[str, Callable[..., Axes]]:
+    """Return the figures that wide counts have, by name."""
+    return {
+        "qubits": plot_qubits,
+        "collisions": plot_collisions,
+        "porter_thomas": plot_porter_thomas,
+    }
 
 
 def plot_moments(
@@ -82,7 +99,7 @@ def plot_moments(
         "Qubits in the subset",
         r"E $z^k$ / Haar" if even else r"E $z^k$ / $\sigma_\mathrm{Haar}^k$",
     )
-    weights = [*range(1, report.num_qubits + 1), None]
+    weights = [*report.weights, None]
     places = np.array([*range(1, len(weights)), len(weights) + 0.4])
     ax.axhline(int(even), color=rcParams["text.color"], linewidth=1, label="Haar")
     if even:
@@ -111,7 +128,7 @@ def plot_z_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:
     ax = prepare(
         ax, "Distribution of z", "$z$, in standard deviations of the Haar curve", "Density"
     )
-    histogram = z_histogram(report.counts)
+    histogram = z_histogram(next(report.counts.windows()) if report.wide else report.counts)
     _draw_histogram(ax, histogram)
     reach = max(map(abs, _extent(histogram)))
     ax.set_xlim(-1.03 * reach, 1.03 * reach)
@@ -120,16 +137,14 @@ def plot_z_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:
 
 def shows_rescaled_histogram(report: ReportValue) -> bool:
     """Whether the data are noisy, and have signal and shots enough to see through that."""
-    return report.noisy and rescaled_histogram(report.counts) is not None
+    return report.noisy and not report.wide and rescaled_histogram(report.counts) is not None
 
 
 def plot_rescaled_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:
     """Draw the distribution of |z| with offsets and lost contrast taken out, against Haar's."""
     ax = prepare(ax, "Up to noise", "$|z|$, centred and in units of its own spread", "Density")
-    if (histogram := rescaled_histogram(report.counts)) is None:
-        ax.text(0.5, 0.5, "This takes more signal or more shots.", ha="center", color=GREY)
-        ax.set(xticks=[], yticks=[])
-        return ax
+    if report.wide or (histogram := rescaled_histogram(report.counts)) is None:
+        return left_empty(ax, "This takes more signal or more shots.")
     _draw_histogram(ax, histogram)
     ax.set_xlim(0, histogram.edges[-1])
     if (beyond := histogram.beyond) * histogram.num_values >= 1:
@@ -139,6 +154,8 @@ def plot_rescaled_histogram(report: ReportValue, ax: Axes | None = None) -> Axes
 
 def plot_probability_histogram(report: ReportValue, ax: Axes | None = None) -> Axes:
     """Draw the distribution of the outcomes' frequencies, against the exact Haar law."""
+    if report.wide:
+        return plot_porter_thomas(report, ax)
     ax = prepare(ax, "Distribution of probabilities", r"Frequency × $2^n$", "Density")
     histogram = probability_histogram(report.counts)
     _draw_histogram(ax, histogram)
@@ -157,20 +174,22 @@ def plot_qubits(report: ReportValue, ax: Axes | None = None) -> Axes:
     ax = prepare(ax, "Qubit by qubit", "Physical qubit" if physical else "Qubit", "Departure")
     views = report.per_qubit
     if not views:
-        ax.text(0.5, 0.5, "This takes at least two circuits.", ha="center", color=GREY)
-        ax.set(xticks=[], yticks=[])
-        return ax
+        return left_empty(ax, "This takes at least two circuits.")
     ax.axhline(0, color=rcParams["text.color"], linewidth=1)
     lost = {
         at: (1 - view.contrast.value, 1 - view.contrast.high, 1 - view.contrast.low)
         for at, view in enumerate(views)
         if view.contrast
-    }
+    } or {at: astuple(view.spread) for at, view in enumerate(views) if view.spread}
     biases = np.array([(view.bias.value, view.bias.low, view.bias.high) for view in views]).T
     _draw_intervals(ax, np.arange(len(views)) - 0.13 * bool(lost), biases, 0, "P(0) − P(1)")
     if lost:
         _draw_intervals(
-            ax, np.array([*lost]) + 0.13, np.array([*lost.values()]).T, 1, "lost contrast"
+            ax,
+            np.array([*lost]) + 0.13,
+            np.array([*lost.values()]).T,
+            1,
+            "E z²" if report.wide else "lost contrast",
         )
     suspects = [at for at, view in enumerate(views) if view.qubit in report.suspect_qubits]
     for at in suspects:
@@ -198,7 +217,15 @@ def _draw_intervals(ax: Axes, at: Any, intervals: Any, series: int, label: str) 
     values, low, high = intervals
     colour, marker = _SERIES[series]
     ax.vlines(at, low, high, color=colour, linewidth=1.6, alpha=0.75)
-    ax.plot(at, values, marker, color=colour, markersize=5, label=label, zorder=3)
+    ax.plot(
+        at,
+        values,
+        marker,
+        color=colour,
+        markersize=5 if len(at) < 40 else 2.5,
+        label=label,
+        zorder=3,
+    )
 
 
 def _compress_large_values(ax: Axes) -> None:

@@ -87,6 +87,19 @@ def _panels(report: ReportValue) -> list[Panel]:
         return lambda figure: plot(report, figure.add_subplot())
 
     bars = f"Bars are {100 * (1 - report.alpha):g}% intervals"
+    if report.wide:
+        captions = {
+            "qubits": "Shallow circuits lift a qubit's E z². Haar-random circuits and uniform "
+            f"noise both leave it near 0. {bars}.",
+            "collisions": "Each circuit's 2^n Σp², from the shots that gave the same outcome.",
+            "porter_thomas": "The noiseless probabilities of the outcomes that were seen. At "
+            "fidelity F, Porter-Thomas circuits give (F x + 1 − F) exp(−x).",
+        }
+        sizes = {"qubits": {"size": (10.8, 3.2)}}
+        return [
+            Panel(on_one_axes(plot), captions[name], **sizes.get(name, {}))
+            for name, plot in figures.wide_plots(report).items()
+        ]
     up_to_noise = Panel(
         on_one_axes(figures.plot_rescaled_histogram),
         "Every subset of every circuit, with the readout's offsets and each subset's loss of "
@@ -129,18 +142,24 @@ def _tables(report: ReportValue) -> list[Table]:
         moment = report.moment(order, weight)
         return f"{moment.estimate:.4g} ({moment.low:.3g} to {moment.high:.3g})"
 
-    weights = [None, *range(1, report.num_qubits + 1)]
+    weights = [None, *report.weights]
     moments = [["Haar", *(f"{report.moment(order).haar:.4g}" for order in ORDERS)]]
     moments += [[str(w or "all"), *(cell(order, w) for order in ORDERS)] for w in weights]
     qubits = [
-        [str(view.qubit), interval(view.bias), interval(view.contrast) if view.contrast else "–"]
+        [
+            str(view.qubit),
+            interval(view.bias),
+            interval(own) if (own := view.contrast or view.spread) else "–",
+        ]
         for view in report.per_qubit
     ]
     distances = [
         [
             str(order),
             *(shares(report.departure(order, up_to_noise=each)) for each in (False, True)),
-            f"{report.epsilon(order):,.2f}",
+            f"{report.epsilon(order):,.2f}"
+            if report.epsilon(order) < 1e6
+            else f"{report.epsilon(order):.3g}",
         ]
         for order in ORDERS
     ]
@@ -154,7 +173,13 @@ def _tables(report: ReportValue) -> list[Table]:
             "Moments as numbers", ["Qubits in the subset", "E z", "E z²", "E z³", "E z⁴"], moments
         ),
         *(
-            [Table("Qubits as numbers", ["Qubit", "P(0) − P(1)", "Contrast"], qubits)]
+            [
+                Table(
+                    "Qubits as numbers",
+                    ["Qubit", "P(0) − P(1)", "E z²" if report.wide else "Contrast"],
+                    qubits,
+                )
+            ]
             * bool(qubits)
         ),
     ]

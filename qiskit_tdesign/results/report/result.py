@@ -1,5 +1,6 @@
 """A report as users get it: it prints, draws, saves and loads."""
 
+import math
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any, Self
@@ -57,6 +58,7 @@ class Report(ReportValue, Result):
             "departures_up_to_noise": [_plain(self.departure(t, up_to_noise=True)) for t in ORDERS],
             "epsilons": list(map(self.epsilon, ORDERS)),
             "anticoncentration": _plain(self.anticoncentration),
+            "linear_xeb": _plain(self.linear_xeb),
             "state_design_order": self.state_design_order,
             "unitary_design_order": self.unitary_design_order,
             "counts": self.counts.to_dict(),
@@ -101,16 +103,17 @@ class Report(ReportValue, Result):
                 elif "_order" in name:
                     whole_number(name, value or 0, 0, MAX_ORDER)
             metadata = Provenance.of(scored.metadata, len(counts)).metadata
-        wanted = product(ORDERS, [None, *range(1, counts.num_qubits + 1)])
-        if {(each.order, each.weight) for each in scored.moments} != set(wanted):
-            raise ValueError("it needs a moment for each order and weight")
         if (ideal := record.get("ideal")) is not None:
             cls.FORMAT.check(ideal, "The noiseless report")
-        return cls(
+        report = cls(
             **vars(replace(scored, metadata=metadata)),
             counts=counts,
             ideal=None if ideal is None else cls._from_fields(ideal, counts),
         )
+        wanted = product(ORDERS, [None, *report.weights])
+        if {(each.order, each.weight) for each in scored.moments} != set(wanted):
+            raise ValueError("it needs a moment for each order and weight")
+        return report
 
     def to_html(self) -> str:
         """Return one self-contained page."""
@@ -143,4 +146,6 @@ class Report(ReportValue, Result):
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+    if not is_dataclass(value) or isinstance(value, type):
+        return value
+    return {name: None if each == math.inf else each for name, each in asdict(value).items()}

@@ -3,12 +3,14 @@
 import math
 import textwrap
 
+from qiskit_tdesign.checks import MAX_SHOTS
 from qiskit_tdesign.data.provenance import LEANING
 from qiskit_tdesign.results.report.advice import advise
 from qiskit_tdesign.results.report.value import ReportValue, View
 from qiskit_tdesign.statistics.diagnosis.findings import Blame, Cause, Doubt, Verdict
 from qiskit_tdesign.statistics.estimate import Estimate
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
+from qiskit_tdesign.statistics.law.resolution import shots_to_collide
 from qiskit_tdesign.terminal import printable
 
 _WIDTH = 80
@@ -88,6 +90,12 @@ def caveats(report: ReportValue) -> list[str]:
     notes.extend(map(printable, report.provenance.notes))
     if merged := report.provenance.merged_reruns:
         notes.append(f"{merged:,} rows were reruns, and count as more shots of their circuits.")
+    seen_only = report.counts.observed and report.counts.observed.summaries is None
+    if report.leading.verdict is Verdict.HAAR_LIKE and seen_only and report.linear_xeb:
+        notes.append(
+            "The order is that of the noiseless probabilities' law. Single qubits' moments are "
+            "resolved only as far as the Qubits line says."
+        )
     passing = (Verdict.HAAR_LIKE, Verdict.INCONCLUSIVE)
     if report.leading.verdict in passing and report.doubt in (None, Doubt.FEW_CIRCUITS):
         if not _rules_out_rc(report.leading) and not (
@@ -126,7 +134,10 @@ def summary_rows(report: ReportValue) -> list[tuple[str, str]]:
         "Causes": ", ".join(report.causes),
         "At fault": _blame(report),
         "Suspect qubits": ", ".join(map(str, report.suspect_qubits)),
-        "Moments / Haar": ", ".join(_moment_ratio(report, order) for order in (2, 4)),
+        **(_wide_rows(report) if report.wide else {}),
+        "Moments / Haar": ""
+        if report.wide
+        else ", ".join(_moment_ratio(report, t) for t in (2, 4)),
         "What to change": advise(report),
     }
     if view.verdict is Verdict.WRONG_CIRCUIT:  # Nothing is then known of the circuits sent.
@@ -141,6 +152,8 @@ def _departure(report: ReportValue) -> str:
     """Say how far off the lowest order is that fails or, if none does, how near order 2 is."""
     view = report.leading
     manner = " up to noise" * view.up_to_noise
+    if report.wide:  # Such shares of 2^−n say less than the windows' own numbers.
+        return ""
     for order in range(view.order + 1, MAX_ORDER + 1):
         if (found := report.departure(order, up_to_noise=view.up_to_noise)).low > 0:
             qubits = f"qubit{'s' * (len(found.qubits) > 1)} {', '.join(map(str, found.qubits))}"
@@ -154,8 +167,38 @@ def _departure(report: ReportValue) -> str:
     return f"no moment of order 2 is off by more than {most:,}%{manner}"
 
 
+def _wide_rows(report: ReportValue) -> dict[str, str]:
+    """Say what each kind of evidence resolves."""
+    found, views, windows = report.anticoncentration, report.per_qubit, ""
+    if found.high - found.low < 1:
+        collisions = f"2^n Σp² is {interval(found)}; uniform noise gives 1, and Haar 2"
+    elif found.low > 2:
+        collisions = f"2^n Σp² is at least {found.low:.3g}, where Haar gives 2"
+    else:
+        collisions = "too few to tell Haar from uniform noise"
+    if found.low <= 2 and found.high - found.value > report.tolerance * max(found.value, 2):
+        levels = {"alpha": report.alpha, "tolerance": report.tolerance}
+        shots = shots_to_collide(report.num_qubits, report.num_circuits, **levels)
+        collisions += f"; {_large(shots)} shots a circuit would resolve {report.tolerance:.0%}"
+    if spreads := {view.qubit: view.spread for view in views if view.spread}:
+        bias = min(1, max(max(view.bias.high, -view.bias.low) for view in views))
+        most = max(spreads, key=lambda qubit: spreads[qubit].low)
+        bound = min(1, max(each.high for each in spreads.values()))
+        windows = f"no qubit's bias is above {bias:.2g}, nor its E z² above {bound:.2g}"
+        if Cause.TOO_SHALLOW in report.causes and spreads[most].low > 0:
+            windows = f"E z² is greatest on qubit {most}, at {spreads[most].value:.2g}"
+    xeb = report.linear_xeb
+    return {"Linear XEB": interval(xeb) if xeb else "", "Collisions": collisions, "Qubits": windows}
+
+
+def _large(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,.0f}" if number < 1e7 else f"{number:.1e}"
+
+
 def shares(estimate: Estimate) -> str:
     """Return an estimate and its interval in per cent, rounded outwards."""
+    if estimate.high == math.inf:
+        return f"at least {_large(100 * estimate.low)}%"
     low, high = math.floor(100 * estimate.low), math.ceil(100 * estimate.high)
     return f"{estimate.value:,.0%} ({low:,} to {high:,}%)"
 
@@ -197,7 +240,7 @@ def order_in_words(view: View, tolerance: float) -> tuple[str, str]:
         return str(order), "where testing stops" if order == MAX_ORDER else off
     which = f"order {order}" if resolved + 1 == order else f"orders {resolved + 1} to {order}"
     thin = f"{off}, but these data could miss an error of {100 * tolerance:g}% at {which}"
-    if view.verdict is Verdict.NOT_HAAR and view.circuits_to_resolve:
+    if view.verdict is Verdict.NOT_HAAR and 0 < (view.circuits_to_resolve or 0) <= MAX_SHOTS:
         thin += f"; {view.circuits_to_resolve:,} circuits would not"
     return f"{resolved} to {order}" if order < MAX_ORDER or resolved else "unknown", thin
 
@@ -227,7 +270,8 @@ def lay_out(answer: str, rows: list[tuple[str, str]], notes: list[str]) -> str:
 def interval(estimate: Estimate) -> str:
     """Return an estimate as its value and half-width."""
     half_width = max(estimate.high - estimate.value, estimate.value - estimate.low)
-    return f"{estimate.value:.3f} ± {half_width:.3f}"
+    form = ".3f" if abs(estimate.value) + half_width < 1e6 else ".3g"
+    return f"{estimate.value:{form}} ± {half_width:{form}}"
 
 
 def p_value(value: float, equals: str = "") -> str:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from qiskit_tdesign.checks import whole_number
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.observed import WINDOW
 from qiskit_tdesign.data.provenance import Provenance
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.statistics.diagnosis.findings import Cause, Findings, Verdict
@@ -14,6 +15,8 @@ from qiskit_tdesign.statistics.distances.epsilon import bound_epsilon
 from qiskit_tdesign.statistics.estimate import Estimate
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.tests.moments import Moment
+from qiskit_tdesign.statistics.wide.cross_entropy import linear_xeb
+from qiskit_tdesign.statistics.wide.verdict import WIDEST_SCALE
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,16 @@ class ReportValue(Scored):
         """Whether some of the run's circuits are missing from the counts."""
         return self.provenance.partial
 
+    @property
+    def wide(self) -> bool:
+        """Whether the counts list their outcomes, so that only small subsets were tested."""
+        return self.counts.observed is not None
+
+    @property
+    def weights(self) -> range:
+        """The sizes of the subsets that have moments."""
+        return range(1, min(self.num_qubits, WINDOW if self.wide else self.num_qubits) + 1)
+
     def moment(self, order: int, weight: int | None = None) -> Moment:
         """Return E z^order over the subsets of `weight` qubits, or over all of them."""
         for moment in self.moments:
@@ -84,13 +97,18 @@ class ReportValue(Scored):
                 return moment
         raise TDesignError(
             f"No moment of order {order!r} and weight {weight!r}: orders run from 1 to "
-            f"{MAX_ORDER} and weights from 1 to {self.num_qubits}."
+            f"{MAX_ORDER} and weights from 1 to {self.weights[-1]}."
         )
 
     @property
     def fidelity(self) -> Estimate | None:
         """The fidelity by cross-entropy or, without the circuits, by purity."""
         return self.xeb_fidelity or self.purity_fidelity
+
+    @cached_property
+    def linear_xeb(self) -> Estimate | None:
+        """2^n ⟨p⟩ − 1 over all shots, as papers quote it, where the noiseless p are known."""
+        return linear_xeb(self.counts, self.alpha)
 
     def departure(self, order: int, *, up_to_noise: bool = False) -> Departure:
         """Return how far the worst subset's E z^order is from Haar's, as a share of that.
@@ -116,7 +134,7 @@ class ReportValue(Scored):
     @property
     def anticoncentration(self) -> Estimate:
         """2^n Σ p², averaged over circuits: 1 for uniform output, and nearly 2 for Haar."""
-        moment, subsets = self.moment(2), 2**self.num_qubits - 1
+        moment, subsets = self.moment(2), 2.0 ** min(self.num_qubits, WIDEST_SCALE) - 1
         return Estimate(
             *(1 + subsets * each for each in (moment.estimate, moment.low, moment.high))
         )

@@ -20,7 +20,7 @@ from qiskit_tdesign.circuits.blocks import Block, foreign_names, instructions, p
 from qiskit_tdesign.devices.noise import BEFORE_MEASURING, confusion, noisy_operations
 from qiskit_tdesign.errors import TDesignError, refusing
 
-STATEVECTOR, DENSITY_MATRIX = "statevector", "density_matrix"
+STATEVECTOR, DENSITY_MATRIX, STABILIZER = "statevector", "density_matrix", "stabilizer"
 EXACT_METHODS = ("automatic", STATEVECTOR, DENSITY_MATRIX)
 
 # 1 GB.

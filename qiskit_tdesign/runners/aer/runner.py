@@ -11,6 +11,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 
 from qiskit_tdesign.arrays import Floats, Ints
+from qiskit_tdesign.checks import MAX_QUBITS, MAX_WIDE_QUBITS
 from qiskit_tdesign.circuits.blocks import CHANNELS, Block, chunk_size
 from qiskit_tdesign.circuits.flips import undo_flips
 from qiskit_tdesign.devices.device import Device
@@ -18,7 +19,7 @@ from qiskit_tdesign.devices.noise import calibrated_model, describe_model, restr
 from qiskit_tdesign.devices.targets import calibration
 from qiskit_tdesign.readers.bits import outcome_table
 from qiskit_tdesign.runners.aer import exact, gpu
-from qiskit_tdesign.runners.aer.shots import take_shots
+from qiskit_tdesign.runners.aer.shots import method_for, take_shots
 from qiskit_tdesign.runners.base import Attempt, Given, Runner, first_seed
 from qiskit_tdesign.runners.ibm.options import RuntimeRunner, is_runtime_primitive
 from qiskit_tdesign.runners.jobs import Job, Tally
@@ -63,6 +64,9 @@ class AerRunner(Runner):
         )
         method = self._options.get("method", "automatic")
         self._may_be_exact = given.sampler is None and method in exact.EXACT_METHODS
+        self._truncates = method not in (*exact.EXACT_METHODS, exact.STABILIZER) or bool(
+            given.sampler
+        )
         self.takes_shortcuts = self._may_be_exact
         self._models: dict[frozenset[int], NoiseModel] = {}
         self._checked: dict[object, gpu.Options] = {}
@@ -95,6 +99,15 @@ class AerRunner(Runner):
         size = chunk_size(job.blocks, states=states * job.masks)
         return size if self._exact_method(job) else min(size, super().circuits_at_once(job))
 
+    def statevectors(self, job: Job) -> float:
+        """Return none for a method that holds no statevector, and one a shot for trajectories."""
+        noise = self._noise(job)
+        method = method_for(job, noise, self._options)
+        if method not in exact.EXACT_METHODS:
+            return 0
+        pure = exact.exact_method(job.blocks, noise, job.shots_per_row) == exact.STATEVECTOR
+        return job.masks if pure else job.shots
+
     def fetch(self, job: Job, attempt: Attempt) -> list[Tally]:
         """Simulate the job."""
         options, noise, method = (
@@ -103,9 +116,12 @@ class AerRunner(Runner):
             self._exact_method(job),
         )
         simulator = "aer" if options.get("device", "CPU") == "CPU" else "aer-gpu"
+        noiseless = noise is None and not any(block.operations & CHANNELS for block in job.blocks)
         if method is None:
             tallies = job.tally(take_shots(job, self.given, noise, options))
-            return [tally._replace(simulator=simulator) for tally in tallies]
+            # Wide counts that lack their noiseless output have no other sign of this.
+            noiseless &= len(job.blocks[0].measured) > MAX_QUBITS and not self._truncates
+            return [tally._replace(simulator=simulator, noiseless=noiseless) for tally in tallies]
         # One seed for both masks, so that both follow the same mid-circuit record.
         seed, tables = job.draw_seed(), []
         for mask in range(job.masks):
@@ -113,7 +129,6 @@ class AerRunner(Runner):
             found = exact.distributions(rows, method, noise, options, seed)
             probabilities = undo_flips(found.probabilities, job.readouts[0].flips[:, mask])
             tables.append(job.rng.multinomial((job.shots + mask) // job.masks, probabilities))
-        noiseless = noise is None and not any(block.operations & CHANNELS for block in job.blocks)
         ideal = probabilities if noiseless else None
         return [
             Tally(
@@ -127,7 +142,10 @@ class AerRunner(Runner):
 
     def _exact_method(self, job: Job) -> str | None:
         """Return Aer's method if counts can be drawn from exact probabilities, not shot by shot."""
-        if not self._may_be_exact:
+        if (
+            not self._may_be_exact
+            or method_for(job, self._noise(job), self._options) == exact.STABILIZER
+        ):
             return None
         return exact.exact_method(job.blocks, self._noise(job), job.shots_per_row)
 
@@ -150,6 +168,8 @@ class AerRunner(Runner):
             # Two random trajectories cannot be compared, and the GPU is never trusted unchecked.
             return gpu.on_cpu(self._options)
         noise, method = self._noise(job), self._exact_method(job)
+        if method is None and len(job.blocks[0].measured) > MAX_QUBITS:
+            return gpu.on_cpu(self._options)  # Nor can shots that all differ.
         if (kind := (method, job.blocks[0].active)) in self._checked:
             return self._checked[kind]
         shots = job.masks * min(job.shots_per_row, _CROSS_CHECKED_SHOTS)
@@ -194,5 +214,5 @@ def _without_target(simulator: AerSimulator, model: NoiseModel | None) -> dict[s
             "basis_gates", getattr(model, "basis_gates", ())
         ),
         "coupling": coupling,
-        "size": max([configuration.n_qubits, *(qubit + 1 for qubit in named)]),
+        "size": max([configuration.n_qubits, MAX_WIDE_QUBITS, *(qubit + 1 for qubit in named)]),
     }

@@ -23,6 +23,36 @@ from qiskit_tdesign.runners.samplers import copy_with
 
 # Shot by shot, Aer seeds shot s of a job's circuit i with seed + 2113 i + s.
 _AER_SEED_STRIDE = 2113
+# Up to here a statevector is cheap, and gives the noiseless probabilities too.
+_MOST_FOR_CLIFFORDS = 20
+_CLIFFORD = {
+    "h",
+    "s",
+    "sdg",
+    "sx",
+    "sxdg",
+    "x",
+    "y",
+    "z",
+    "id",
+    "cx",
+    "cy",
+    "cz",
+    "swap",
+    "barrier",
+}
+
+
+def method_for(job: Job, noise: NoiseModel | None, options: dict[str, Any]) -> str:
+    """Return the user's method, or the cheapest that is exact."""
+    method: str = options.get("method", "automatic")
+    if method not in exact.EXACT_METHODS:
+        return method
+    wide = max(len(block.active) for block in job.blocks) > _MOST_FOR_CLIFFORDS
+    if wide and noise is None and all(block.operations <= _CLIFFORD for block in job.blocks):
+        return exact.STABILIZER
+    cheapest = exact.exact_method(job.blocks, noise, job.shots_per_row)
+    return cheapest if cheapest and not job.monitored else exact.STATEVECTOR
 
 
 def take_shots(
@@ -31,9 +61,7 @@ def take_shots(
     """Yield each row's shots."""
     shots = job.shots_per_row
     cheapest = exact.exact_method(job.blocks, noise, shots)
-    method = options.get("method", "automatic")
-    if method in exact.EXACT_METHODS:
-        method = cheapest if cheapest and not job.monitored else exact.STATEVECTOR
+    method = method_for(job, noise, options)
     simulator = exact.simulator(method, noise, options, mixed=cheapest != exact.STATEVECTOR)
     calls = [[exact.runnable(block, method) for block in job.blocks]]
     if (job.monitored or method != cheapest) and shots > _AER_SEED_STRIDE:

@@ -25,11 +25,13 @@ class QubitView:
         bias: P(0) − P(1), less what the circuits themselves would give where they are known.
         contrast: The signal of the subsets that hold this qubit over that of the rest: 1 for a
             perfect qubit, and 1 − 2e if it is misread at the rate e. None if it can't be told.
+        spread: Its own E z², which shallow circuits raise. Given only for wide counts.
     """
 
     qubit: int
     bias: Estimate
     contrast: Estimate | None
+    spread: Estimate | None = None
 
 
 def view_qubits(

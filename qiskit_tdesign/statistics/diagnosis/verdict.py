@@ -1,6 +1,7 @@
 """From the rules to the findings: both verdicts, their causes, and who is at fault."""
 
 from dataclasses import replace
+from typing import Any
 
 from qiskit_tdesign.statistics.diagnosis import moment_rules, noise_rules, stream_rules
 from qiskit_tdesign.statistics.diagnosis.case import Case
@@ -26,27 +27,15 @@ _BEYOND_QUBITS = {Cause.NO_VARIATION, Cause.WRONG_CIRCUIT, Cause.SHARED_SEED}
 
 def judge(case: Case) -> Findings:
     """Weigh the evidence in a case."""
-    strict, up_to_noise, noisy = _answers(case)
+    strict, up_to_noise, noisy = answers = _answers(case)
     causes, yardstick = strict.causes | up_to_noise.causes, has_yardstick(case, up_to_noise)
     purity = purity_fidelity(case) if yardstick else None
     with_contrast = case.overlap.known or bool(purity and purity.value > _PURITY_FOR_CONTRAST)
     views = view_qubits(case.overlap, case.physical.qubits, case.alpha, with_contrast=with_contrast)
     return Findings(
-        verdict=strict.verdict,
-        p_value=strict.p_value,
-        design_order=strict.order,
-        resolved_order=strict.resolved_order,
-        circuits_to_resolve=strict.circuits_to_resolve,
-        verdict_up_to_noise=up_to_noise.verdict,
-        p_value_up_to_noise=up_to_noise.p_value,
-        design_order_up_to_noise=up_to_noise.order,
-        resolved_order_up_to_noise=up_to_noise.resolved_order,
-        circuits_to_resolve_up_to_noise=up_to_noise.circuits_to_resolve,
-        doubt=up_to_noise.doubt,
-        noisy=noisy,
+        **fields_of(answers),
         circuits_needed=case.circuits_needed[-1],
         repeated_circuits=case.counts.provenance.merged_reruns,
-        causes=tuple(cause for cause in Cause if cause in causes),
         blame=noise_rules.blame(case, noisy=noisy)
         if strict.verdict is Verdict.NOT_HAAR or causes
         else None,
@@ -60,6 +49,26 @@ def judge(case: Case) -> Findings:
         alpha=case.alpha,
         tolerance=case.tolerance,
     )
+
+
+def fields_of(answers: Answers) -> dict[str, Any]:
+    """Return those of the findings that the two answers settle."""
+    strict, up_to_noise, noisy = answers
+    return {
+        "verdict": strict.verdict,
+        "p_value": strict.p_value,
+        "design_order": strict.order,
+        "resolved_order": strict.resolved_order,
+        "circuits_to_resolve": strict.circuits_to_resolve,
+        "verdict_up_to_noise": up_to_noise.verdict,
+        "p_value_up_to_noise": up_to_noise.p_value,
+        "design_order_up_to_noise": up_to_noise.order,
+        "resolved_order_up_to_noise": up_to_noise.resolved_order,
+        "circuits_to_resolve_up_to_noise": up_to_noise.circuits_to_resolve,
+        "doubt": up_to_noise.doubt,
+        "noisy": noisy,
+        "causes": tuple(each for each in Cause if each in strict.causes | up_to_noise.causes),
+    }
 
 
 def _answers(case: Case) -> Answers:

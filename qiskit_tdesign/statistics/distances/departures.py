@@ -1,6 +1,6 @@
 """The largest departure of any subset's moment from Haar's, at each order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,14 @@ def unit_of(dim: int, order: int) -> float:
 
 def measure_departures(counts: Counts, alpha: float, *, up_to_noise: bool) -> tuple[Departure, ...]:
     """Return the departure at each order. Up to noise, offsets and fitted contrasts go first."""
+    if counts.observed:  # The worst of the windows, beyond which any subset may be worse still.
+        windows = list(counts.windows())
+        own = (
+            measure_departures(each, alpha / len(windows), up_to_noise=up_to_noise)
+            for each in windows
+        )
+        lows = (max(alike, key=lambda each: each.low) for alike in zip(*own, strict=True))
+        return tuple(replace(each, value=each.value * (each.low > 0), high=np.inf) for each in lows)
     counts = in_physical_order(counts)
     width, dim = counts.num_qubits, haar.dimension(counts.total_qubits)
     sizes = np.concatenate([group_sizes(width), np.ones(2**width - 1)])

@@ -20,6 +20,9 @@ from qiskit_tdesign.statistics.walsh import qubit_members
 
 def bound_epsilon(counts: Counts, alpha: float) -> tuple[float, ...]:
     """Return the bound at each order. All of them hold together, with a chance of 1 − `alpha`."""
+    if counts.observed:
+        windows = list(counts.windows())
+        return tuple(np.max([bound_epsilon(w, alpha / len(windows)) for w in windows], 0).tolist())
     width, dim = counts.num_qubits, haar.dimension(counts.total_qubits)
     outcomes = 2 ** np.arange(width, 0, -1)
     ones = np.vstack([np.zeros(width), qubit_members(width)])

@@ -24,9 +24,21 @@ def circuits_to_resolve(
     is each order's variance over Haar's, where the data are judged by their own.
     """
     dim = haar.dimension(total_qubits)
-    single, pooled = haar.z_power_variance(dim, shots, [1, 2**num_qubits - 1]).T
+    single, pooled = haar.z_power_variance(dim, shots, [1, haar.dimension(num_qubits) - 1.0]).T
     variance = np.array([single[0], single[1], pooled[2], pooled[3]])
     second, fourth = haar.z_moment(dim, 2), haar.z_moment(dim, 4)
     scale = np.array([second**0.5, second, fourth**0.75, fourth])
     needed = variance * np.asarray(widening) * (ndtri(alpha / 2) / (tolerance * scale)) ** 2
     return tuple(int(np.ceil(each)) for each in np.maximum.accumulate(needed))
+
+
+def shots_to_collide(num_qubits: int, circuits: int, *, alpha: float, tolerance: float) -> float:
+    """Return the shots of each circuit whose coinciding pairs resolve Haar's Σ p²."""
+    return float(-ndtri(alpha / 2) / tolerance * 2 ** (num_qubits / 2) / circuits**0.5)
+
+
+def shots_to_follow(fidelity: float, *, alpha: float, tolerance: float) -> float:
+    """Return the shots in all that resolve a wide circuit's cross-entropy and Porter-Thomas law."""
+    variance = max((1 + 2 * fidelity - fidelity**2) / max(fidelity, 1e-30) ** 2, 4)
+    # With room for the estimate's own scatter.
+    return float(1.5 * variance * (ndtri(alpha / 2) / tolerance) ** 2)

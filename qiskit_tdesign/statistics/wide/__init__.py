@@ -1,0 +1,1 @@
+"""Counts too wide for a table: their collisions, their small windows and their cross-entropy."""

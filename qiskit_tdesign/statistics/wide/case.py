@@ -1,0 +1,91 @@
+"""Wide counts under diagnosis, with each measurement made when a rule first asks for it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qiskit_tdesign.checks import MAX_SHOTS
+from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.observed import SUMMED_ORDERS, Observed, window_starts
+from qiskit_tdesign.statistics.diagnosis.case import RULES_PER_ALPHA
+from qiskit_tdesign.statistics.estimate import Estimate
+from qiskit_tdesign.statistics.law import haar
+from qiskit_tdesign.statistics.wide.collisions import Collisions
+from qiskit_tdesign.statistics.wide.cross_entropy import PorterThomas, mean_of_x, sums_of_x
+from qiskit_tdesign.statistics.wide.local import Local, measure_local
+
+
+@dataclass(frozen=True)
+class WideCase:
+    """Counts that list their outcomes, and the levels."""
+
+    counts: Counts
+    observed: Observed
+    alpha: float
+    tolerance: float
+
+    @property
+    def level(self) -> float:
+        """The false-alarm rate of one rule."""
+        return self.alpha / RULES_PER_ALPHA
+
+    @property
+    def dim(self) -> int:
+        """The dimension of the state."""
+        return haar.dimension(self.counts.total_qubits)
+
+    @cached_property
+    def local(self) -> Local:
+        """The moments of the counts' windows."""
+        counts = self.counts
+        return measure_local(self.observed.windows, counts.shots, counts.num_qubits, self.dim)
+
+    @cached_property
+    def exact_local(self) -> Local | None:
+        """Those of the noiseless output, if all of it was known."""
+        if (summaries := self.observed.summaries) is None:
+            return None
+        width, size = self.counts.num_qubits, len(summaries)
+        windows = summaries[:, len(SUMMED_ORDERS) :].reshape(size, len(window_starts(width)), -1)
+        # So many shots that their own noise, which exact output lacks, is nothing at any width.
+        shots = np.full(size, MAX_SHOTS**2)
+        return measure_local(windows.swapaxes(0, 1) * shots[0], shots, width, self.dim)
+
+    @cached_property
+    def collisions(self) -> Collisions:
+        """The shots that coincide."""
+        return Collisions.of(self.observed, self.counts.shots, self.counts.total_qubits)
+
+    @cached_property
+    def xeb(self) -> Estimate | None:
+        """The cross-entropy fidelity: against the circuits' own Σ p² if known, or else Haar's."""
+        if (sums := sums_of_x(self.counts)) is None:
+            return None
+        summaries, shots = self.observed.summaries, self.counts.shots
+        noiseless = self.collisions.of_haar(2) if summaries is None else summaries[:, 0]
+        signal = shots * (noiseless - 1.0)
+        return (
+            mean_of_x(sums, shots, signal, self.alpha)
+            if signal.sum() > 1e-6 * shots.sum()
+            else None
+        )
+
+    @cached_property
+    def porter_thomas(self) -> PorterThomas | None:
+        """The law of the shots' noiseless probabilities, if known and of a whole state."""
+        if self.observed.ideal is None or self.counts.total_qubits > self.counts.num_qubits:
+            return None
+        return PorterThomas.of(self.observed, self.observed.ideal, self.counts.shots)
+
+    @cached_property
+    def purity(self) -> Estimate:
+        """The square of the fidelity that the collisions imply, less what bias adds to them."""
+        first, singles = self.local.means[0], self.local.singles
+        biased = self.local.p_biased < self.level
+        squares = np.maximum(first.mean[singles] ** 2 - first.variance[singles], 0) * biased
+        bias, found = float(np.prod(1 + squares)), self.collisions.anticoncentration(self.alpha)
+        summaries = self.observed.summaries
+        signal = (self.collisions.of_haar(2) if summaries is None else summaries[:, 0].mean()) - 1
+        ends = (found.value, found.low, found.high)
+        return Estimate(*(float(each / bias - 1) / max(float(signal), 1e-30) for each in ends))
