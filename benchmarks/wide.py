@@ -7,6 +7,7 @@ import argparse
 import time
 import tracemalloc
 from collections import Counter
+from functools import partial
 
 import numpy as np
 from qiskit.primitives import BitArray
@@ -35,25 +36,21 @@ def alarms(rng, trials):
     print_table(["Qubits × circuits × shots", "Haar", "With p", "F = 0.4", "With p"], rows)
 
 
+def _conserving(allowed, rng, num_qubits, size):
+    rows = inputs.haar(rng, num_qubits, size) * allowed(np.bitwise_count(np.arange(2**num_qubits)))
+    return rows / rows.sum(axis=1, keepdims=True)
+
+
 def step(rng, trials):
     """The usual answer on each side of the step, from the same kinds of state."""
-
-    def product(n, size):
-        rows = np.ones((size, 1))
-        for chance in rng.random((n, size, 1)):
-            rows = np.hstack([rows * chance, rows * (1 - chance)])
-        return rows
-
-    def real(n, size):
-        rows = rng.standard_normal((size, 2**n)) ** 2
-        return rows / rows.sum(axis=1, keepdims=True)
-
     kinds = {
-        "Haar": (lambda n, size: inputs.haar(rng, n, size), 1),
-        "Haar at F = 0.5": (lambda n, size: inputs.haar(rng, n, size), 0.5),
-        "Uniform": (lambda n, size: inputs.haar(rng, n, size), 0),
-        "Unentangled": (product, 1),
-        "Real": (real, 1),
+        "Haar": (inputs.haar, 1),
+        "Haar at F = 0.5": (inputs.haar, 0.5),
+        "Uniform": (inputs.haar, 0),
+        "Unentangled": (inputs.product_states, 1),
+        "Real": (inputs.real_states, 1),
+        "Even parity": (partial(_conserving, lambda ones: ones % 2 == 0), 1),
+        "Seven 1s": (partial(_conserving, lambda ones: ones == 7), 1),
     }
     rows = []
     for name, (draw, fidelity) in kinds.items():
@@ -62,7 +59,7 @@ def step(rng, trials):
             for width in (14, 15):
                 answers = Counter()
                 for _ in range(max(1, trials // 40)):
-                    ideal = draw(width, size)
+                    ideal = draw(rng, width, size)
                     table = rng.multinomial(shots, inputs.white_noise(ideal, fidelity))
                     report = analyze(table, ideal=ideal if known else None)
                     words = [report.verdict, report.verdict_up_to_noise, *report.causes]

@@ -113,7 +113,8 @@ def _extent(sweep: SweepValue, stretch: Stretch) -> str:
 
 
 def _circuits_needed(sweep: SweepValue, report: Report) -> int:
-    return (report.circuits_to_resolve_up_to_noise or 0) if sweep.noisy else report.circuits_needed
+    known = sweep.noisy or (report.wide and report.linear_xeb)
+    return (report.circuits_to_resolve_up_to_noise or 0) if known else report.circuits_needed
 
 
 def _setting(sweep: SweepValue, stretch: Stretch) -> str:

@@ -6,6 +6,7 @@ They only name a failure that another rule has found.
 from math import comb
 
 import numpy as np
+from scipy.special import ndtri
 
 from qiskit_tdesign.checks import MIN_QUBITS
 from qiskit_tdesign.statistics.diagnosis.case import FEWEST_CIRCUITS, Case
@@ -15,6 +16,8 @@ from qiskit_tdesign.statistics.walsh import products_over_subsets, single_qubit_
 
 # A constant |z| has a kurtosis of 1, and the cosine of a random angle, the next least, of 1.5.
 _CONSTANT_KURTOSIS = 1.25
+# The variance of an unbiased z⁴ over z⁸, in falling powers of 1 / (shots z²).
+_FOURTH_NOISE = (24, 96, 72, 16, 0)
 # As a share of the way from real states' skewness to Haar's.
 _NEAR = 1 / 3
 
@@ -36,8 +39,11 @@ def conserved_parities(case: Case) -> list[int]:
     _, second, _, fourth = tally.subset_powers()
     apart = products_over_subsets(second[single_qubit_subsets(tally.num_qubits)])
     # Twice what the qubits give apart, and out of reach of shot noise.
-    least = np.maximum(2 * apart, np.mean(1 / case.counts.shots))
-    constant = fourth < _CONSTANT_KURTOSIS * second**2
+    least = np.maximum(2 * apart, noise := np.mean(1 / case.counts.shots))
+    # Among so many subsets, shot noise must not give some Gaussian z that kurtosis by chance.
+    error = np.sqrt(np.polyval(_FOURTH_NOISE, noise / np.maximum(second, noise)) / len(case.counts))
+    resolved = -ndtri(case.alpha / len(second)) * error < 3 - _CONSTANT_KURTOSIS
+    constant = resolved & (fourth < _CONSTANT_KURTOSIS * second**2)
     return [int(at) + 1 for at in np.flatnonzero(constant & (second > least))]
 
 

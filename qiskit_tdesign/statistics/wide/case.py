@@ -14,6 +14,7 @@ from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.wide.collisions import Collisions
 from qiskit_tdesign.statistics.wide.cross_entropy import PorterThomas, mean_of_x, sums_of_x
 from qiskit_tdesign.statistics.wide.local import Local, measure_local
+from qiskit_tdesign.statistics.wide.symmetries import Ones
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ class WideCase:
     def collisions(self) -> Collisions:
         """The shots that coincide."""
         return Collisions.of(self.observed, self.counts.shots, self.counts.total_qubits)
+
+    @cached_property
+    def ones(self) -> Ones:
+        """The number of 1s in the shots."""
+        return Ones.of(self.observed, self.counts.shots)
 
     @cached_property
     def xeb(self) -> Estimate | None:

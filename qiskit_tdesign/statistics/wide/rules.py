@@ -45,6 +45,33 @@ def answer_of(case: WideCase, departures: list[Departure], needed: list[float]) 
     return replace(passed, verdict=Verdict.NOT_HAAR, order=order, causes=frozenset(causes))
 
 
+def named(case: WideCase, answer: Answer) -> Answer:
+    """Name a symmetry or real amplitudes in place of a lack of depth, where the data show one."""
+    if answer.verdict is not Verdict.NOT_HAAR or Cause.NO_VARIATION in answer.causes:
+        return answer
+    if case.ones.p_value(case.dim) < case.level and (
+        cause := case.ones.symmetry(case.local.means[1].mean[case.local.singles])
+    ):
+        return replace(answer, causes=answer.causes & {Cause.DECOHERED} | {cause})
+    if Cause.TOO_SHALLOW in answer.causes and _is_real_valued(case):
+        return replace(answer, causes=answer.causes - {Cause.TOO_SHALLOW} | {Cause.REAL_VALUED})
+    return answer
+
+
+def _is_real_valued(case: WideCase) -> bool:
+    """Real states have 2^n Σ p² = 3, and single qubits that vary only twice as much as Haar's."""
+    local = case.exact_local or case.local
+    found = case.collisions.anticoncentration(case.alpha)
+    low, high = found.low, found.high
+    if case.observed.summaries is not None:
+        low = high = float(case.observed.summaries[:, 0].mean())
+    elif case.xeb:
+        low, high = 1 + case.xeb.low, 1 + case.xeb.high
+    near = 2.5 < low < 3 + case.tolerance / 2 and 3 - case.tolerance / 2 < high < 3.5
+    # Shallow circuits with such collisions have single qubits that vary hundreds of times as much.
+    return near and local.p_purer(case.dim // 4) >= case.level
+
+
 def circuits_needed(case: WideCase, shots: float | None = None) -> list[float]:
     """Return the circuits that resolve each order, by the same rule as on fewer qubits."""
     counts, levels = case.counts, {"alpha": case.alpha, "tolerance": case.tolerance}
@@ -76,6 +103,7 @@ def strict_departures(case: WideCase) -> list[Departure]:
     return [
         *local_departures(case, local),
         by_pairs,
+        Departure(case.ones.p_value(case.dim), 1, None),
         Departure(shape, *((3, Cause.CLIFFORD_LIKE) if lumpy else (2, None))),
     ]
 

@@ -29,6 +29,7 @@ WIDEST_SCALE = 900
 def judge_wide(case: WideCase) -> Findings:
     """Weigh the evidence in wide counts."""
     own = rules.answer_of_circuits(case)
+    own = own and rules.named(case, own)
     answers = _answers(case, own)
     strict, up_to_noise, noisy = answers
     views, purity = _qubit_views(case), case.purity
@@ -55,7 +56,7 @@ def judge_wide(case: WideCase) -> Findings:
 def _answers(case: WideCase, own: Answer | None) -> Answers:
     departures, xeb = rules.strict_departures(case), case.xeb
     faded = xeb is not None and xeb.high + (xeb.high - xeb.value) < 1
-    strict = rules.answer_of(case, departures, rules.circuits_needed(case))
+    strict = rules.named(case, rules.answer_of(case, departures, rules.circuits_needed(case)))
     rejected = strict.verdict is Verdict.NOT_HAAR
     noisy = not case.counts.provenance.noiseless and (faded or bool(strict.causes & _NOISE))
     if own is None:
