@@ -21,13 +21,12 @@ from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
 from qiskit_tdesign.statistics.reruns import merge_reruns
 
 _ORDERS: dict[str, Any] = {"in numeric order": natural_order, "in alphabetical order": str}
-_FEWEST_CIRCUITS = 8
+_FEWEST_CIRCUITS, _FEWEST_QUBITS = 8, 5
 _CELLS_COMPARED = 2**18
 # A dict with this much of the probability leaves out only outcomes that have none.
 _WHOLE = 1 - 1e-6
 # Its square still fits single precision.
 _LARGEST = 1e18
-_MOST_REPEATS = 16
 
 
 def with_ideal(
@@ -93,12 +92,12 @@ def _looked_up(counts: Counts, observed: Observed, outputs: Iterable[Floats | Li
 
 def _fits_reversed(circuit: Observed, chances: Floats) -> bool:
     """Whether a circuit's shots are clearly likelier with their bits the other way round."""
-    own, other = (
-        np.sqrt(chances[each.outcomes[:, 0]]).repeat(np.minimum(each.hits, _MOST_REPEATS))
-        for each in (circuit, circuit.reversed())
-    )
-    error = np.sqrt((own.var() + other.var()) / len(own))
-    return bool(other.mean() - own.mean() > BEYOND_DOUBT * error)
+    means, variance = [], 0.0
+    for each in (circuit, circuit.reversed()):
+        roots = np.sqrt(chances[each.outcomes[:, 0]])
+        means.append(np.average(roots, weights=each.hits))
+        variance += np.average((roots - means[-1]) ** 2, weights=each.hits) / each.hits.sum()
+    return bool(means[1] - means[0] > BEYOND_DOUBT * np.sqrt(variance))
 
 
 def _pairings(counts: Counts, size: int, names: Sequence[str]) -> tuple[Counts, dict[str, Ints]]:
@@ -200,8 +199,13 @@ def _best_reading(
 ) -> tuple[str, bool]:
     """Return the first pairing, unflipped, unless a file leaves it open and another fits."""
     chosen = next(iter(pairings)), False
-    if "read_as" not in counts.provenance.details or len(counts) < _FEWEST_CIRCUITS:
+    if "read_as" not in counts.provenance.details:
         return chosen
+    if len(counts) < _FEWEST_CIRCUITS:
+        first, row = Observed.of_table(counts.table[:1]), ideal[pairings[chosen[0]][0]]
+        # On few outcomes, a wrong circuit's probabilities could fit better by chance.
+        telling = either_end and counts.num_qubits >= _FEWEST_QUBITS
+        return chosen[0], telling and _fits_reversed(first, row)
     some = np.arange(0, len(counts), 1 + counts.table.size // _CELLS_COMPARED)
     seen, best = _unit_rows(counts.table[some]), None
     for (name, rows), flipped in product(pairings.items(), [False, True][: 1 + either_end]):

@@ -1,5 +1,6 @@
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -34,6 +35,11 @@ def service(monkeypatch):
     monkeypatch.setattr("qiskit_tdesign.runners.ibm.runner.SETTLE_SECONDS", 0.001)
     yield stand_in
     stand_in.close()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
 
 
 class Outcome(NamedTuple):

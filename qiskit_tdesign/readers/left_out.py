@@ -35,7 +35,7 @@ def entangled_bits(circuits: Iterable[Sliced], num_qubits: int, beside: Bools) -
     if not sums:
         return np.zeros_like(beside)
     pairs, kept, varying, most, variance, fixed = np.sum(sums, axis=0)
-    error = _ERRORS * np.sqrt(variance)
+    error = _ERRORS * np.sqrt(np.maximum(variance, 1))
     # A bit with a third of its contrast left varies by a tenth as much, and still counts.
     independent = (kept > 2 * error) & (varying < kept / 10 + error)
     # A random state's bit is fixed by the outcome to a third at most, and is seldom near ±1.

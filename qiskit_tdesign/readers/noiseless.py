@@ -12,6 +12,7 @@ import numpy as np
 from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.observed import Words
 from qiskit_tdesign.errors import TDesignError, located
+from qiskit_tdesign.readers.bits import reversed_bits
 from qiskit_tdesign.readers.counting import read_keys
 from qiskit_tdesign.readers.labels import natural_order
 from qiskit_tdesign.readers.outcomes import Style, are_decimal, looks_like_outcome, spell
@@ -89,7 +90,10 @@ def _is_circuit(value: Any) -> bool:
 def _row(value: Any, place: str, reading: Reading) -> Floats | Listed:
     with located(place):
         if not isinstance(value, Mapping):
-            return _chances(value, whole=True)
+            chances = _chances(value, whole=True)
+            # An index spells its outcome as the keys of the counts do.
+            backwards = reading.bit_order == "big" and len(chances).bit_count() == 1
+            return reversed_bits(chances[None])[0] if backwards else chances
         chances, spellings = _chances(list(value.values()), whole=False), list(map(spell, value))
     keys = np.arange(len(spellings))
     part = Entries(

@@ -23,6 +23,7 @@ _REMEMBERED_KEYS = 2**15
 _WRAPPING = " \t\u00a0'\"‘’“”=|>⟩"
 _SEQUENCE = re.compile(r"[(\[]+(?:[01](?![0-9])[\s,()\[\]]*)+")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\((\d)\)")
+_PLAIN = re.compile(r"[01]+")
 _BITS = re.compile(r"\(?[01]+(?: [01]+)*")
 _PREFIXED = re.compile(r"0x[0-9a-f]+|0b[01]+")
 _DECIMAL = re.compile(r"0|[1-9][0-9]{0,17}")
@@ -72,6 +73,8 @@ def spell(key: object) -> str:
     """Return a key without its wrapping. An int becomes hex, which cannot pass for bits."""
     if isinstance(key, Integral):
         return hex(int(key))
+    if type(key) is str and _PLAIN.fullmatch(key):  # Wide keys hardly ever recur.
+        return key
     text = _NUMPY_SCALAR.sub(r"\1", str(key)).strip(_WRAPPING)
     if _SEQUENCE.fullmatch(text):  # Each inner list is a register.
         return LISTED + " ".join(re.sub(r"[\s,]", "", text).translate(_BRACKETS).split())

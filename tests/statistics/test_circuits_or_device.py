@@ -18,11 +18,6 @@ IDEALS = {
 }
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def mildly_noisy(ideal):
     return inputs.misread(inputs.white_noise(ideal, 0.85), 0.015, 0.015)
 

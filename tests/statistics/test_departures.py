@@ -28,11 +28,6 @@ from qiskit_tdesign import (
 TRIALS = 60
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("depth", [2, 6, 20])
 def test_the_interval_holds_the_exact_departure(depth):
     exact = np.abs(second_moments(LRC(4, depth)) * 17 - 1).max()

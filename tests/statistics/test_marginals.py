@@ -11,11 +11,6 @@ from qiskit_tdesign import Haar, Report, TDesignError, analyze, load_counts, pla
 from tests.support import line_chip
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_a_marginal_is_haar_like_once_the_total_is_given(rng):
     counts = inputs.measure(rng, inputs.marginal(inputs.haar(rng, 5, 800), 3), 1000)
     report = analyze(counts, total_qubits=5)

@@ -21,11 +21,6 @@ ORDERS = {
 }
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("order", ORDERS)
 def test_reruns_are_recognised_from_the_counts(rng, order):
     rows = ORDERS[order](rng, 400)

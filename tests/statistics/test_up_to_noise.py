@@ -38,11 +38,6 @@ def most_misses(runs, rate):
     return stats.binom.isf(1e-4, runs, rate)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def with_angles(rng, circuit, number):
     return circuit, rng.uniform(0, 4 * np.pi, (number, circuit.num_parameters))
 

@@ -17,11 +17,6 @@ def most_misses(runs, rate):
     return stats.binom.isf(1e-4, runs, rate)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize(
     ("num_qubits", "circuits", "shots", "runs"),
     [

@@ -56,9 +56,14 @@ def overview(report: ReportValue) -> Figure:
         layout: Any = [[top] * len(below), below]
     else:
         layout = "rreeoo;zzppqq" if rescaled else "eeooqq;zzzppp"
-        plots = {"r": plot_rescaled_histogram, "e": plot_moments, "q": plot_qubits}
-        plots |= {"o": partial(plot_moments, orders=(1, 3)), "z": plot_z_histogram}
-        plots["p"] = plot_probability_histogram
+        plots = {
+            "r": plot_rescaled_histogram,
+            "e": plot_moments,
+            "o": partial(plot_moments, orders=(1, 3)),
+            "q": plot_qubits,
+            "z": plot_z_histogram,
+            "p": plot_probability_histogram,
+        }
     for name, ax in figure.subplot_mosaic(layout).items():
         plots[str(name)](report, ax)
     answer = textwrap.fill(headline(report), 110)

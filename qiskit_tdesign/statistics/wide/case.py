@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import pdtrc
 
 from qiskit_tdesign.checks import MAX_SHOTS
 from qiskit_tdesign.data.counts import Counts
@@ -11,7 +12,7 @@ from qiskit_tdesign.data.observed import SUMMED_ORDERS, Observed, window_starts
 from qiskit_tdesign.statistics.diagnosis.case import RULES_PER_ALPHA
 from qiskit_tdesign.statistics.estimate import Estimate
 from qiskit_tdesign.statistics.law import haar
-from qiskit_tdesign.statistics.wide.collisions import Collisions
+from qiskit_tdesign.statistics.wide.collisions import Collisions, between_circuits
 from qiskit_tdesign.statistics.wide.cross_entropy import PorterThomas, mean_of_x, sums_of_x
 from qiskit_tdesign.statistics.wide.local import Local, measure_local
 from qiskit_tdesign.statistics.wide.symmetries import Ones
@@ -85,12 +86,24 @@ class WideCase:
         return PorterThomas.of(self.observed, self.observed.ideal, self.counts.shots)
 
     @cached_property
+    def bias(self) -> float:
+        """The factor by which the qubits' biases alone make shots coincide more often."""
+        first, singles = self.local.means[0], self.local.singles
+        squares = np.maximum(first.mean[singles] ** 2 - first.variance[singles], 0)
+        return float(np.prod(1 + squares)) if self.local.p_biased < self.level else 1.0
+
+    @cached_property
+    def p_alike(self) -> float:
+        """The p-value of "two circuits' shots coincide far less often than one circuit's do"."""
+        found, pairs = between_circuits(self.observed)
+        within = self.collisions.measured(2).value / self.bias - 1
+        allowed = self.bias * (1 + max(within * 2 / 3, self.tolerance))
+        return float(pdtrc(found - 1, allowed * pairs / self.collisions.outcomes)) if found else 1.0
+
+    @cached_property
     def purity(self) -> Estimate:
         """The square of the fidelity that the collisions imply, less what bias adds to them."""
-        first, singles = self.local.means[0], self.local.singles
-        biased = self.local.p_biased < self.level
-        squares = np.maximum(first.mean[singles] ** 2 - first.variance[singles], 0) * biased
-        bias, found = float(np.prod(1 + squares)), self.collisions.anticoncentration(self.alpha)
+        bias, found = self.bias, self.collisions.anticoncentration(self.alpha)
         summaries = self.observed.summaries
         signal = (self.collisions.of_haar(2) if summaries is None else summaries[:, 0].mean()) - 1
         ends = (found.value, found.low, found.high)

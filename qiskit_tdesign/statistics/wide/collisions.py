@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc, chdtrc, gammaincinv, pdtr, pdtrc
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.data.observed import SUMMED_ORDERS, Observed
+from qiskit_tdesign.data.observed import SUMMED_ORDERS, Observed, keys_of
 from qiskit_tdesign.statistics.estimate import Estimate, Measured, from_influence
 from qiskit_tdesign.statistics.law import haar
 
 # Outcomes are grouped by their hits, in bins that grow by this factor.
 _BIN_GROWTH = 1.4
 _MOST_BUDGETS = 64
+_ENTRIES_POOLED = 2**20
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,15 @@ class Collisions:
         return Fraction(self.outcomes) * prod(
             Fraction(share + step, self.dim + step) for step in range(order)
         )
+
+
+def between_circuits(observed: Observed) -> tuple[float, float]:
+    """Return the pairs of two circuits' shots that coincide, and how many pairs there are."""
+    first = slice(observed.starts[np.searchsorted(observed.starts, _ENTRIES_POOLED, "right") - 1])
+    hits = observed.hits[first].astype(float)
+    shots = np.diff(np.append(0, np.cumsum(hits))[observed.starts[observed.starts <= len(hits)]])
+    pooled = np.bincount(np.unique_inverse(keys_of(observed.outcomes[first])).inverse_indices, hits)
+    return float(pooled @ pooled - hits @ hits) / 2, float(shots.sum() ** 2 - shots @ shots) / 2
 
 
 def _tails(found: ArrayLike, mean: ArrayLike, variance: ArrayLike) -> tuple[Floats, Floats]:

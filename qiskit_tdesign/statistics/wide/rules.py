@@ -47,7 +47,7 @@ def answer_of(case: WideCase, departures: list[Departure], needed: list[float]) 
 
 def named(case: WideCase, answer: Answer) -> Answer:
     """Name a symmetry or real amplitudes in place of a lack of depth, where the data show one."""
-    if answer.verdict is not Verdict.NOT_HAAR or Cause.NO_VARIATION in answer.causes:
+    if answer.verdict is not Verdict.NOT_HAAR or case.p_alike < case.level:
         return answer
     if case.ones.p_value(case.dim) < case.level and (
         cause := case.ones.symmetry(case.local.means[1].mean[case.local.singles])
@@ -104,6 +104,8 @@ def strict_departures(case: WideCase) -> list[Departure]:
         *local_departures(case, local),
         by_pairs,
         Departure(case.ones.p_value(case.dim), 1, None),
+        # Haar data are so far from failing this that it needs no share of `alpha`.
+        Departure(case.p_alike, 0, Cause.NO_VARIATION),
         Departure(shape, *((3, Cause.CLIFFORD_LIKE) if lumpy else (2, None))),
     ]
 
@@ -130,7 +132,9 @@ def _has_no_variation(case: WideCase, local: Local) -> bool:
     common = np.mean((means - explained) ** 2 - noise)
     between = np.mean(second.mean[local.subsets] - means**2 + noise)
     least = max(case.tolerance**2 / (case.dim + 1), BEYOND_DOUBT * float(noise.mean()))
-    return bool(common > max(2 * between, least))
+    # Deep circuits hardly differ on a window, so any crosstalk would exceed their differences.
+    crosstalk = 0 if local is case.exact_local else (LARGEST_READOUT_BIAS / 2) ** 2
+    return bool(common > max(2 * between, least, crosstalk))
 
 
 def answer_of_circuits(case: WideCase) -> Answer | None:
