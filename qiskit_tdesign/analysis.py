@@ -7,7 +7,13 @@ from importlib.metadata import version
 from typing import Any, Literal, cast
 
 from qiskit_tdesign.arrays import Floats
-from qiskit_tdesign.checks import MAX_TOTAL_QUBITS, check_shots, whole_number
+from qiskit_tdesign.checks import (
+    MAX_QUBITS,
+    MAX_TOTAL_QUBITS,
+    check_shots,
+    check_width,
+    whole_number,
+)
 from qiskit_tdesign.classifiers.base import Classification
 from qiskit_tdesign.classifiers.resolve import ClassifierLike
 from qiskit_tdesign.classifiers.up_to_noise import classify_up_to_noise, classify_wide
@@ -97,11 +103,11 @@ def report_on(counts: Counts, options: AnalysisOptions) -> Report:
     with located(f"Circuit {counts.shots.argmin()}"):
         fewest = check_shots(int(counts.shots.min()))
     options.check_budget(counts.num_qubits, len(counts), fewest, int(counts.shots.max()))
+    counts = merge_reruns(counts)
     if counts.observed is not None:
         return _wide_report(
             WideCase(counts, counts.observed, options.alpha, options.tolerance), options
         )
-    counts = merge_reruns(counts)
     if counts.ideal is None:
         return _report(counts, None, options)
     # A trained classifier knows only its own budget, and exact probabilities have none.
@@ -161,8 +167,9 @@ def counts_to_features(data: Any, moments: Iterable[int] = (4,)) -> Floats:
         An array of shape (len(moments), 2^n − 1), with column m − 1 for the qubits set in m.
         As in the paper, Z is −1 on |0⟩ and shot-noise bias is left in.
     """
-    orders = check_moments(moments)
-    return paper_features(as_counts(data), orders)
+    orders, counts = check_moments(moments), as_counts(data)
+    check_width(counts.num_qubits, MAX_QUBITS)
+    return paper_features(counts, orders)
 
 
 def _with_circuits(
@@ -177,12 +184,12 @@ def _with_circuits(
     counts = as_counts(data, **reading, circuit_qubits=workload.num_qubits)
     counts = counts.of_total(total := count_entangled(workload))
     counts = counts.marked(orders_in_other_bases=orders_in_other_bases(workload, total))
-    if not simulate:
-        return counts
     noiseless, rows = Noiseless(on_gpu), range(workload.num_circuits)
     either_end = reading["bit_order"] is None
     if workload.num_qubits != counts.num_qubits:
         raise mismatch(counts, f"{len(rows):,} circuits that measure {workload.num_qubits} qubits")
+    if not simulate:
+        return counts
     if counts.observed is None:
         ideal = noiseless.output_of(workload, rows)
         return (

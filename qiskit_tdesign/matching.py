@@ -1,10 +1,11 @@
 """Counts paired with the circuits behind them: by name, by number, or else by position."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, product
-from typing import Any
+from functools import partial
+from itertools import product
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,8 +24,6 @@ from qiskit_tdesign.statistics.reruns import merge_reruns
 _ORDERS: dict[str, Any] = {"in numeric order": natural_order, "in alphabetical order": str}
 _FEWEST_CIRCUITS, _FEWEST_QUBITS = 8, 5
 _CELLS_COMPARED = 2**18
-# A dict with this much of the probability leaves out only outcomes that have none.
-_WHOLE = 1 - 1e-6
 # Its square still fits single precision.
 _LARGEST = 1e18
 
@@ -42,62 +41,93 @@ def with_ideal(
     """
     if counts.observed is None:
         found = [row() for row in rows]
-        if all(not isinstance(each, Listed) or each.chances.sum() > _WHOLE for each in found):
-            table = np.array([_whole(each, counts) for each in found])
+        if not any(isinstance(each, Listed) for each in found):
+            table = np.array([_checked(cast(Floats, each), counts.num_qubits) for each in found])
             return with_table(counts, table, names, either_end=either_end)
     counts, pairings = _pairings(counts, len(rows), names)
-    pairing, observed = next(iter(pairings)), counts.observed or Observed.of_table(counts.table)
-    first, *others = (rows[at] for at in pairings[pairing])
-    outputs = chain([output := first()], (row() for row in others))
-    flipped = False
-    if isinstance(output, Listed):
-        observed = replace(observed, ideal=_looked_up(counts, observed, outputs), summaries=None)
-    else:
-        flipped = either_end and _fits_reversed(observed[np.arange(1)], _whole(output, counts))
-        observed = observed.reversed() if flipped else observed
-        observed = observed.knowing(_whole(each, counts) for each in outputs)
-    known = counts.replace(table=observed, ideal=None, metadata=counts.metadata)
-    return _noted(known, len(rows), pairings, pairing, flipped)
-
-
-def _whole(output: Floats | Listed, counts: Counts) -> Floats:
-    size = 1 << counts.num_qubits
-    if isinstance(output, Listed) and counts.observed is None:
-        return np.bincount(output.outcomes[:, 0].astype(int), output.chances, size).astype(float)
-    if isinstance(output, Listed) or len(output) != size:
-        raise TDesignError(
-            f"The noiseless output does not match the counts of {counts.num_qubits} qubits. Give "
-            f"every circuit all 2^{counts.num_qubits} numbers, or every circuit a dict."
-        )
-    return output
-
-
-def _looked_up(counts: Counts, observed: Observed, outputs: Iterable[Floats | Listed]) -> Floats:
-    """Return 2^n times the probability of each outcome that was seen."""
-    found, names = [], counts.provenance.circuit_names or range(len(counts))
-    for name, entries, output in zip(names, observed.rows(), outputs, strict=True):
-        if not isinstance(output, Listed):
-            raise TDesignError("ideal= mixes arrays and dicts. Give every circuit the same kind.")
-        seen, keys = observed.outcomes[entries], keys_of(output.outcomes)
-        order = np.argsort(keys)
-        places = order.take(np.searchsorted(keys[order], keys_of(seen)), mode="clip")
-        if missing := int((output.outcomes[places] != seen).any(axis=1).sum()):
-            raise TDesignError(
-                f"ideal= lacks {missing:,} of the {len(seen):,} outcomes that circuit {name!r} "
-                "gave. Check that both are of the same circuits, in the same order and bit order."
+    observed = counts.observed or Observed.of_table(counts.table)
+    labels = counts.provenance.circuit_names or range(len(counts))
+    best, most, errors = None, 0.0, []
+    distinct: dict[bytes, str] = {}
+    for pairing, order in pairings.items():
+        distinct.setdefault(order.tobytes(), pairing)
+    for pairing in distinct.values():
+        paired = partial(_paired, rows=[rows[at] for at in pairings[pairing]], labels=labels)
+        try:
+            known, scores = paired(observed)
+        except _MissingError as error:
+            errors.append(error)
+            continue
+        flipped = either_end and _reversed_wins(scores)
+        score, doubt = scores[int(flipped)], BEYOND_DOUBT * np.sqrt(2 * scores[2])
+        if best is None or score > most + doubt:
+            best, most = (
+                (paired(observed.reversed())[0] if flipped else known, pairing, flipped),
+                score,
             )
-        found.append(np.minimum(np.ldexp(output.chances[places], counts.num_qubits), _LARGEST))
-    return np.concatenate(found).astype(np.float32)
+        # Each try reads or simulates every circuit.
+        if known.summaries is None or (pairing == "by name" and score > doubt):
+            break
+    if best is None:
+        raise errors[0]
+    counts = counts.replace(table=best[0], ideal=None, metadata=counts.metadata)
+    return _noted(counts, len(rows), pairings, *best[1:])
 
 
-def _fits_reversed(circuit: Observed, chances: Floats) -> bool:
-    """Whether a circuit's shots are clearly likelier with their bits the other way round."""
-    means, variance = [], 0.0
-    for each in (circuit, circuit.reversed()):
-        roots = np.sqrt(chances[each.outcomes[:, 0]])
-        means.append(np.average(roots, weights=each.hits))
-        variance += np.average((roots - means[-1]) ** 2, weights=each.hits) / each.hits.sum()
-    return bool(means[1] - means[0] > BEYOND_DOUBT * np.sqrt(variance))
+class _MissingError(TDesignError):
+    """Some outcome has no probability, as when it is another circuit's."""
+
+
+def _paired(
+    observed: Observed, rows: Sequence[Row], labels: Sequence[object]
+) -> tuple[Observed, Floats]:
+    """Return the counts with these noiseless outputs, and the sum of their `_scores`."""
+    parts, scores = [], np.zeros(3)
+    for at, (row, label) in enumerate(zip(rows, labels, strict=True)):
+        circuit, output = observed[np.array([at])], row()
+        if isinstance(output, Listed):
+            parts.append(replace(circuit, ideal=_looked_up(circuit, output, label), summaries=None))
+        else:
+            parts.append(circuit.knowing([_checked(output, observed.num_qubits)]))
+            scores += _scores(circuit, output)
+    return Observed.joined(parts), scores
+
+
+def _checked(chances: Floats, num_qubits: int) -> Floats:
+    if len(chances) != 1 << num_qubits:
+        raise TDesignError(
+            f"The noiseless output does not match the counts of {num_qubits} qubits: an array has "
+            f"{len(chances):,} numbers, not 2^{num_qubits}."
+        )
+    return chances
+
+
+def _looked_up(circuit: Observed, output: Listed, label: object) -> Floats:
+    """Return 2^n times the probability of each outcome that was seen."""
+    seen, keys = circuit.outcomes, keys_of(output.outcomes)
+    order = np.argsort(keys)
+    places = order.take(np.searchsorted(keys[order], keys_of(seen)), mode="clip")
+    if missing := int((output.outcomes[places] != seen).any(axis=1).sum()):
+        raise _MissingError(
+            f"ideal= lacks {missing:,} of the {len(seen):,} outcomes that circuit {label!r} gave. "
+            "Check that both are of the same circuits, in the same order and bit order."
+        )
+    scaled = np.ldexp(output.chances[places], circuit.num_qubits)
+    return np.asarray(np.minimum(scaled, _LARGEST), np.float32)
+
+
+def _scores(circuit: Observed, chances: Floats) -> Floats:
+    """Return the shots' excess of Σ √p, that with their bits reversed, and its variance."""
+    mean = float(np.sqrt(chances).mean())
+    sums = [
+        each.hits @ (np.sqrt(chances[each.outcomes[:, 0]]) - mean)
+        for each in (circuit, circuit.reversed())
+    ]
+    return np.array([*sums, int(circuit.hits.sum()) * max(1 / len(chances) - mean**2, 0) + 1e-9])
+
+
+def _reversed_wins(scores: Floats) -> bool:
+    return bool(scores[1] - scores[0] > BEYOND_DOUBT * np.sqrt(2 * scores[2]))
 
 
 def _pairings(counts: Counts, size: int, names: Sequence[str]) -> tuple[Counts, dict[str, Ints]]:
@@ -205,7 +235,7 @@ def _best_reading(
         first, row = Observed.of_table(counts.table[:1]), ideal[pairings[chosen[0]][0]]
         # On few outcomes, a wrong circuit's probabilities could fit better by chance.
         telling = either_end and counts.num_qubits >= _FEWEST_QUBITS
-        return chosen[0], telling and _fits_reversed(first, row)
+        return chosen[0], telling and _reversed_wins(_scores(first, row))
     some = np.arange(0, len(counts), 1 + counts.table.size // _CELLS_COMPARED)
     seen, best = _unit_rows(counts.table[some]), None
     for (name, rows), flipped in product(pairings.items(), [False, True][: 1 + either_end]):

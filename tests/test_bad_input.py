@@ -63,7 +63,7 @@ def _nothing_runs(monkeypatch, tmp_path):
         ((ANSATZ, np.full((3, 4), np.nan)), "finite"),
         ((ANSATZ, [[1, 2, 3, 4], [1]]), "not a table"),
         ((circuit_with(badly_sorted), np.zeros((3, 2))), "'t10' before 't2'"),
-        (plus_states(2, 15), "Too many qubits"),
+        (plus_states(2, 1025), "Too many qubits"),
         (plus_states(2, 1), "Too few qubits"),
         ([circuit_with(only_mid_circuit, 2, 1)], "no final ones"),
         ([circuit_with(lambda c: c.append(Gate("opaque", 2, []), [0, 1]))], "opaque"),
@@ -118,5 +118,5 @@ def test_backends(backend, circuits, cause):
 
 
 def test_a_qubit_that_aer_does_not_have():
-    with pytest.raises(TDesignError, match="Qubit 999 does not exist"):
-        verify_design(AerSimulator(), SAMPLE, qubits=[0, 1, 999])
+    with pytest.raises(TDesignError, match="Qubit 9999 does not exist"):
+        verify_design(AerSimulator(), SAMPLE, qubits=[0, 1, 9999])

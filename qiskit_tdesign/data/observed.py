@@ -209,6 +209,24 @@ class Observed:
             self, ideal=np.concatenate(seen).astype(np.float32), summaries=np.array(summaries)
         )
 
+    def merged(self, groups: Ints) -> "Observed":
+        """Return these counts with the circuits of each group added up, in the groups' order."""
+        order, parts = np.argsort(groups, kind="stable"), []
+        for circuits in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+            own = self[circuits]
+            _, firsts, which, _ = np.unique_all(keys_of(own.outcomes))
+            parts.append(
+                Observed(
+                    self.num_qubits,
+                    own.outcomes[firsts],
+                    np.bincount(which, own.hits).astype(np.uint32),
+                    np.array([len(firsts)]),
+                    None if own.ideal is None else own.ideal[firsts],
+                    None if own.summaries is None else own.summaries[:1],
+                )
+            )
+        return Observed.joined(parts)
+
     def reversed(self) -> "Observed":
         """Return these counts with their qubits in the opposite order, and no noiseless output."""
         rows = ((words_of(self.bits(each)[:, ::-1]), self.hits[each]) for each in self.rows())

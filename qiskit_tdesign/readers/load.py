@@ -46,7 +46,7 @@ def read_data(data: Any, reading: Reading, curated: Curator = lambda path: None)
 
 def read_paths(path: Any, reading: Reading, curated: Curator) -> Counts:
     """Read one or more files and folders as one set of counts."""
-    paths, loader = _as_paths(path), _Loader(Search(reading, visit), curated)
+    paths, loader = as_paths(path), _Loader(Search(reading, visit), curated)
     # Names within what the paths share: a report is for sharing, and folders tell on their owner.
     whole = [os.path.abspath(each) for each in paths]  # noqa: PTH100  (Which also drops "..".)
     shared = os.path.commonpath([each.rpartition(os.sep)[0] + os.sep for each in whole])
@@ -158,7 +158,8 @@ def _is_path(value: object) -> bool:
     )
 
 
-def _as_paths(path: Any) -> list[Path]:
+def as_paths(path: Any) -> list[Path]:
+    """Return one or more paths, with any wildcards filled in."""
     several = isinstance(path, Iterable) and not isinstance(path, str | bytes)
     given = list(path) if several else [path]
     if not given or not all(isinstance(each, str | os.PathLike) and str(each) for each in given):

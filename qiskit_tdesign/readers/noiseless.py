@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -15,12 +15,16 @@ from qiskit_tdesign.errors import TDesignError, located
 from qiskit_tdesign.readers.bits import reversed_bits
 from qiskit_tdesign.readers.counting import read_keys
 from qiskit_tdesign.readers.labels import natural_order
+from qiskit_tdesign.readers.load import as_paths
 from qiskit_tdesign.readers.outcomes import Style, are_decimal, looks_like_outcome, spell
 from qiskit_tdesign.readers.parts import Entries
 from qiskit_tdesign.readers.registers import Reading
 from qiskit_tdesign.unpacking import check_file_size
 
 _ROUNDING = 1e-3
+# A dict with this much of the probability leaves out only outcomes that have none.
+_WHOLE = 1 - 1e-6
+_WIDEST_WHOLE = 24
 _WANTED = "Give each circuit an array of 2^n numbers, or a dict from outcomes to numbers."
 
 
@@ -37,11 +41,15 @@ Row = Callable[[], Floats | Listed]
 
 def read_ideal(ideal: Any, reading: Reading) -> tuple[list[Row], list[str]]:
     """Return each circuit's noiseless output and, if all have one, its name."""
+    ideal = list(ideal) if isinstance(ideal, Iterator) else ideal
     paths = ideal if isinstance(ideal, list | tuple) else [ideal]
-    if paths and all(isinstance(each, str | os.PathLike) for each in paths):
-        found = [each for path in paths for file in _files(Path(path)) for each in _in_file(file)]
+    if not isinstance(ideal, Sized | os.PathLike):
+        raise TDesignError(f"ideal= cannot be a {type(ideal).__name__}. {_WANTED}")
+    if all(isinstance(each, str | os.PathLike) for each in paths):
+        files = [file for path in (as_paths(paths) if paths else []) for file in _files(path)]
+        found = [each for file in files for each in _in_file(file)]
     else:
-        found = _circuits(ideal, "ideal", "")
+        found = _circuits(ideal, "ideal", "") if len(cast(Sized, ideal)) else []
     if not found:
         raise TDesignError(f"ideal= holds no circuits, nor any JSON or .npy file. {_WANTED}")
     rows: list[Row] = [partial(_row, value, place, reading) for value, place, _ in found]
@@ -50,7 +58,7 @@ def read_ideal(ideal: Any, reading: Reading) -> tuple[list[Row], list[str]]:
 
 
 def _files(path: Path) -> list[Path]:
-    if not (path := path.expanduser()).is_dir():
+    if not path.is_dir():
         return [path]
     files = (each for each in path.iterdir() if each.suffix.lower() in (".json", ".npy"))
     return sorted((each for each in files if not each.name.startswith(".")), key=natural_order)
@@ -106,8 +114,20 @@ def _row(value: Any, place: str, reading: Reading) -> Floats | Listed:
         count=keys,
         locate=lambda _: place,
     )
-    outcomes, *_ = read_keys(part, reading, decimal=are_decimal(spellings))
-    return Listed(outcomes.astype(np.uint64).reshape(len(keys), -1), chances)
+    outcomes, _, ((chosen, *_), *_) = read_keys(part, reading, decimal=are_decimal(spellings))
+    outcomes, width = outcomes.astype(np.uint64).reshape(len(keys), -1), len(chosen.outcome)
+    if width != reading.circuit_qubits:
+        raise TDesignError(
+            f"{place}: The keys have {width} bits, and the counts {reading.circuit_qubits}."
+        )
+    if chances.sum() > _WHOLE and width <= _WIDEST_WHOLE:
+        return np.bincount(outcomes[:, 0].astype(int), chances, 1 << width).astype(float)
+    if chosen.left_out:
+        raise TDesignError(
+            f"{place}: The probabilities of only some outcomes do not give those of some of their "
+            "bits. Analyse all the bits, or leave ideal= out."
+        )
+    return Listed(outcomes, chances)
 
 
 def _chances(values: Any, *, whole: bool) -> Floats:

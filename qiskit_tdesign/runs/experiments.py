@@ -181,7 +181,7 @@ class Experiment:
                 f"These circuits fail order {orders['states'] + 1} even without noise, so no "
                 "device can pass them. Press Ctrl-C to stop, and try them on a simulator."
             )
-        wide = workload.num_qubits > MAX_QUBITS
+        wide = workload.num_qubits > MAX_QUBITS and (self.runner.paid or not workload.monitored)
         if wide and (obstacle := self._noiseless.obstacle(workload.structures, self.num_circuits)):
             notes = [*notes, obstacle]
             if self.runner.paid:

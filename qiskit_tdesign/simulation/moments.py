@@ -43,7 +43,8 @@ def second_moments(ensemble: Ensemble) -> Floats:
     Raises:
         TDesignError: For an ensemble that this method is not exact for.
     """
-    check_width(ensemble.n, MAX_EXACT_QUBITS)
+    if isinstance(ensemble, Ensemble):
+        check_width(ensemble.n, MAX_EXACT_QUBITS)
     if isinstance(ensemble, Haar | RandomClifford):
         return np.full(2**ensemble.n - 1, 1 / (2**ensemble.n + 1))
     monitored = isinstance(ensemble, MonitoredLRC) and ensemble.p > 0

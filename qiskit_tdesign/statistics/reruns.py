@@ -14,6 +14,7 @@ from qiskit_tdesign.arrays import Floats, Ints
 from qiskit_tdesign.checks import MAX_SHOTS, MIN_QUBITS
 from qiskit_tdesign.data.agreement import add_up, agree, frequencies
 from qiskit_tdesign.data.counts import Counts
+from qiskit_tdesign.data.observed import SUMMED_ORDERS, WINDOW
 from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT
 from qiskit_tdesign.statistics.walsh import walsh_hadamard
 
@@ -49,7 +50,8 @@ def _merge(counts: Counts, circuits: Ints) -> Counts:
     kept = counts[np.unique(circuits, return_index=True)[1]]
     merged = counts.provenance.merged_reruns + len(counts) - len(kept)
     about = replace(kept.provenance, merged_reruns=merged)
-    return kept.replace(table=add_up(counts.table, circuits), metadata=about.metadata)
+    rows = counts.observed.merged(circuits) if counts.observed else add_up(counts.table, circuits)
+    return kept.replace(table=rows, metadata=about.metadata)
 
 
 def _is_usable(groups: Ints) -> bool:
@@ -59,7 +61,11 @@ def _is_usable(groups: Ints) -> bool:
 
 def _groupings(counts: Counts) -> Iterator[Ints]:
     """Yield ways to group the rows, each with the first row's number for a group."""
-    if len(counts) < 4 or counts.observed:
+    if len(counts) < 4:
+        return
+    if counts.observed and (summaries := counts.observed.summaries) is not None:
+        window = summaries[:, len(SUMMED_ORDERS) :][:, : 2**WINDOW]
+        yield _identical(np.abs(window * 2**WINDOW - 1))
         return
     table, noise = _marginals(counts)
     vectors = table - (mean := table.mean(axis=0))
@@ -81,8 +87,10 @@ def _groupings(counts: Counts) -> Iterator[Ints]:
 
 def _marginals(counts: Counts) -> tuple[Floats, Floats]:
     """Return each row's output on the first few qubits, and the shot noise in its square."""
+    qubits = int(np.clip(np.log2(_CELLS_COMPARED / len(counts)), *_QUBITS_COMPARED))
+    if counts.observed:
+        return frequencies(counts.observed.lowest(min(qubits, counts.num_qubits)))
     rows = counts.table if counts.ideal is None else counts.ideal
-    qubits = int(np.clip(np.log2(_CELLS_COMPARED / len(rows)), *_QUBITS_COMPARED))
     if counts.num_qubits > qubits:
         rows = rows.reshape(len(rows), -1, 2**qubits).sum(axis=1, dtype=np.float32)
     if counts.ideal is None:

@@ -20,6 +20,7 @@ from qiskit_tdesign import (
     TDesignError,
     load_dataset,
     make_dataset,
+    second_moments,
     simulate,
     simulate_depths,
     survey,
@@ -145,13 +146,12 @@ def test_bad_fields_are_refused(fields, cause):
 @pytest.mark.parametrize(
     "use",
     [
-        lambda wide: wide.sample(1),
         lambda wide: simulate(wide, 1, 4),
         lambda wide: make_dataset(wide, 1, 1, 4),
         lambda wide: sweep(wide, "depth", [1]),
-        lambda wide: Brickwork(25, 1),
+        lambda wide: second_moments(Brickwork(25, 1)),
     ],
 )
-def test_counts_stop_at_fourteen_qubits(use):
+def test_the_engine_stops_at_fourteen_qubits(use):
     with pytest.raises(TDesignError, match="Too many qubits"):
         use(Brickwork(15, 1))

@@ -218,10 +218,10 @@ def test_unnamed_registers_are_numbered_from_qubit_0s_end():
 
 
 def test_some_bits_of_a_register_too_wide_to_analyse():
-    data = [{"1" * 150 + "000110": 4}]
-    with pytest.raises(TDesignError, match=r"Too many qubits.*156 bits.*register="):
+    data = [{"1" * 1500 + "000110": 4}]
+    with pytest.raises(TDesignError, match=r"Too many qubits.*1506 bits.*register="):
         as_counts(data)
-    for each in (data, BitArray.from_counts(data[0], 156)):
+    for each in (data, BitArray.from_counts(data[0], 1506)):
         assert as_counts(each, register="[1:7]").table[0, 0b100011] == 4
 
 

@@ -132,6 +132,45 @@ def test_one_circuit_run_many_times_is_no_ensemble(rng):
     assert (report.verdict_up_to_noise, report.causes) == ("not_haar", ("no_variation",))
 
 
+def test_reruns_of_known_circuits_are_merged(rng):
+    ideal = inputs.haar(rng, 15, 12).repeat(5, axis=0)
+    table = rng.multinomial(500, ideal)
+    report = analyze(table, ideal=ideal, alpha=1e-3)
+    assert (report.repeated_circuits, report.causes) == (48, ())
+    assert np.array_equal(np.asarray(report.counts), table.reshape(12, 5, -1).sum(axis=1))
+    assert report.linear_xeb.value == pytest.approx(
+        2**15 * np.sum(table * ideal) / 30_000 - 1, 1e-5
+    )
+
+
+def test_a_few_stuck_shots_or_a_stuck_qubit_are_the_devices_fault(rng):
+    ideal = inputs.haar(rng, 15, 40)
+    stuck = 0.995 * inputs.white_noise(ideal, 0.5) + 0.005 * (np.arange(2**15) == 0)
+    for output in (stuck, inputs.misread(ideal, 0, 0.9, qubits=[7])):
+        report = analyze(rng.multinomial(2000, output), ideal=ideal, alpha=1e-3)
+        assert (set(report.causes), report.blame) == ({"biased", "decohered"}, "device")
+
+
+@pytest.mark.parametrize("shots", [4, 5, 11, 22, 31])
+def test_any_few_shots_will_do(rng, shots):
+    assert analyze(uniform(rng, 40, 5, shots), alpha=1e-3).verdict == "inconclusive"
+
+
+def test_some_outcomes_probabilities_give_no_marginal(rng):
+    counts, ideal = inputs.wide_haar(rng, 40, 4, 50)
+    with pytest.raises(TDesignError, match="some of their bits"):
+        analyze(counts, ideal=ideal, register="[0:39]")
+
+
+def test_circuits_in_alphabetical_order_are_paired_by_the_counts(rng):
+    ideal, names = inputs.haar(rng, 15, 12), [f"r{number}" for number in range(12)]
+    counts = Counts(rng.multinomial(2000, inputs.white_noise(ideal, 0.2))).to_dicts()
+    report = analyze(
+        dict(zip(names, counts, strict=True)), ideal=ideal[np.argsort(names)], alpha=1e-3
+    )
+    assert report.xeb_fidelity.low < 0.2 < report.xeb_fidelity.high
+
+
 def _where(allowed):
     def draw(rng, width, size):
         rows = inputs.haar(rng, width, size) * allowed(np.bitwise_count(np.arange(2**width)))
@@ -166,7 +205,7 @@ def test_shot_noise_is_no_conserved_parity(rng):
 @pytest.fixture
 def folders(rng, tmp_path):
     """Counts of 40 qubits under tuples, and amplitudes as text. The files are numbered."""
-    counts, ideal = inputs.wide_haar(rng, 40, 12, 400, fidelity=0.6)
+    counts, ideal = inputs.wide_haar(rng, 40, 32, 150, fidelity=0.6)
     for name in ("counts", "amplitudes"):
         (tmp_path / name).mkdir()
     for number, (hits, chances) in enumerate(zip(counts, ideal, strict=True)):
@@ -193,7 +232,7 @@ def test_folders_of_counts_and_amplitudes(folders, tmp_path):
     assert len(report.plot().axes) == 3
 
     (counts / "N40_r3_counts.json").unlink()
-    assert "1 of the 12 circuits have no counts" in str(analyze(counts, ideal=amplitudes))
+    assert "1 of the 32 circuits have no counts" in str(analyze(counts, ideal=amplitudes))
     (amplitudes / "N40_r5_amplitudes.json").replace(amplitudes / "N40_r4_amplitudes.json")
     with pytest.raises(TDesignError, match="r5"):
         analyze(counts, ideal=amplitudes)
@@ -219,10 +258,11 @@ def test_probabilities_that_do_not_fit_are_refused(rng, spoil, words):
 def test_probabilities_that_are_not_porter_thomas_fail(rng):
     counts, ideal = inputs.wide_haar(rng, 50, 20, 300)
     flat = [dict.fromkeys(row, 2.0**-49) for row in ideal]
-    assert analyze(counts, ideal=flat).causes == ("clifford_like",)
+    assert (report := analyze(counts, ideal=flat)).xeb_fidelity is None
+    assert report.causes == ("clifford_like",)
     # Each circuit's own Σ p² is still 2 / 2^n.
     narrow = [{key: rng.gamma(8, 0.25) / 2**50 for key in row} for row in ideal]
-    assert analyze(counts, ideal=narrow).verdict == "not_haar"
+    assert analyze(counts, ideal=narrow).verdict_up_to_noise == "not_haar"
 
 
 @pytest.mark.parametrize("width", [5, 17])

@@ -15,7 +15,7 @@ from qiskit_tdesign.statistics.estimate import Estimate
 MEASURES: dict[str, Callable[[Report], Estimate | None]] = {
     "cross-entropy fidelity": lambda report: report.xeb_fidelity,
     "purity fidelity": lambda report: report.purity_fidelity,
-    "anticoncentration": lambda report: report.anticoncentration,
+    "anticoncentration": lambda report: each if (each := report.anticoncentration).value else None,
     "departure at order 2": lambda report: None if report.wide else report.departure(2),
     "departure up to noise": lambda report: (
         None if report.wide else report.departure(2, up_to_noise=True)

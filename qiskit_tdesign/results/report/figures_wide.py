@@ -18,7 +18,7 @@ _LAST_X = 8
 def plot_collisions(report: ReportValue, ax: Axes | None = None) -> Axes:
     """Draw each circuit's 2^n Σ p², from its coinciding shots."""
     ax = prepare(ax, "Collisions", "Circuit", r"$2^n \sum p^2$")
-    collisions = _case(report).collisions
+    collisions = _case(report).all_collisions
     if not collisions.falling[0].any():
         return left_empty(ax, "No two shots of a circuit coincide.")
     found = collisions.falling[0] / collisions.chances[0]

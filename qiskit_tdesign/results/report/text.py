@@ -60,6 +60,9 @@ def title_and_rest(report: ReportValue) -> tuple[str, str]:
     if view.verdict is Verdict.HAAR_LIKE and report.order_without_noise < MAX_ORDER:
         fails = f"the circuits' own states fail order {report.order_without_noise + 1}"
         return "Haar-like in the measured basis only", f"{fails}{at}."
+    seen = report.counts.observed
+    if view.verdict is Verdict.HAAR_LIKE and seen and seen.summaries is None and report.linear_xeb:
+        return "Haar-like up to noise", f"the outcomes seen follow the Porter-Thomas law{at}."
     if view.verdict is Verdict.HAAR_LIKE and view.up_to_noise:
         return "Haar-like up to noise", f"through order {MAX_ORDER}{at}."
     if view.verdict is Verdict.HAAR_LIKE:
@@ -90,12 +93,6 @@ def caveats(report: ReportValue) -> list[str]:
     notes.extend(map(printable, report.provenance.notes))
     if merged := report.provenance.merged_reruns:
         notes.append(f"{merged:,} rows were reruns, and count as more shots of their circuits.")
-    seen_only = report.counts.observed and report.counts.observed.summaries is None
-    if report.leading.verdict is Verdict.HAAR_LIKE and seen_only and report.linear_xeb:
-        notes.append(
-            "The order is that of the noiseless probabilities' law. Single qubits' moments are "
-            "resolved only as far as the Qubits line says."
-        )
     passing = (Verdict.HAAR_LIKE, Verdict.INCONCLUSIVE)
     if report.leading.verdict in passing and report.doubt in (None, Doubt.FEW_CIRCUITS):
         if not _rules_out_rc(report.leading) and not (
@@ -179,7 +176,8 @@ def _wide_rows(report: ReportValue) -> dict[str, str]:
     if found.low <= 2 and found.high - found.value > report.tolerance * max(found.value, 2):
         levels = {"alpha": report.alpha, "tolerance": report.tolerance}
         shots = shots_to_collide(report.num_qubits, report.num_circuits, **levels)
-        collisions += f"; {_large(shots)} shots a circuit would resolve {report.tolerance:.0%}"
+        more = f"; {_large(shots)} shots a circuit would resolve {report.tolerance:.0%}"
+        collisions += more * bool(shots > report.counts.shots.max())
     if spreads := {view.qubit: view.spread for view in views if view.spread}:
         bias = min(1, max(max(view.bias.high, -view.bias.low) for view in views))
         most = max(spreads, key=lambda qubit: spreads[qubit].low)

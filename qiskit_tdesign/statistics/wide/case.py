@@ -12,7 +12,7 @@ from qiskit_tdesign.data.observed import SUMMED_ORDERS, Observed, window_starts
 from qiskit_tdesign.statistics.diagnosis.case import RULES_PER_ALPHA
 from qiskit_tdesign.statistics.estimate import Estimate
 from qiskit_tdesign.statistics.law import haar
-from qiskit_tdesign.statistics.wide.collisions import Collisions, between_circuits
+from qiskit_tdesign.statistics.wide.collisions import Collisions, Shared
 from qiskit_tdesign.statistics.wide.cross_entropy import PorterThomas, mean_of_x, sums_of_x
 from qiskit_tdesign.statistics.wide.local import Local, measure_local
 from qiskit_tdesign.statistics.wide.symmetries import Ones
@@ -56,8 +56,19 @@ class WideCase:
 
     @cached_property
     def collisions(self) -> Collisions:
-        """The shots that coincide."""
+        """The shots that coincide, but for those that the device is stuck on."""
+        counts = self.counts
+        return Collisions.of(self.observed, counts.shots, counts.total_qubits, self.shared.stuck)
+
+    @cached_property
+    def all_collisions(self) -> Collisions:
+        """Those included."""
         return Collisions.of(self.observed, self.counts.shots, self.counts.total_qubits)
+
+    @cached_property
+    def shared(self) -> Shared:
+        """The shots that coincide between circuits."""
+        return Shared.of(self.observed, self.counts.shots)
 
     @cached_property
     def ones(self) -> Ones:
@@ -95,7 +106,7 @@ class WideCase:
     @cached_property
     def p_alike(self) -> float:
         """The p-value of "two circuits' shots coincide far less often than one circuit's do"."""
-        found, pairs = between_circuits(self.observed)
+        _, found, pairs = self.shared
         within = self.collisions.measured(2).value / self.bias - 1
         allowed = self.bias * (1 + max(within * 2 / 3, self.tolerance))
         return float(pdtrc(found - 1, allowed * pairs / self.collisions.outcomes)) if found else 1.0

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, chdtrc, gammaincinv, pdtr, pdtrc
 
 from qiskit_tdesign.arrays import Floats, Ints
-from qiskit_tdesign.data.observed import SUMMED_ORDERS, Observed, keys_of
+from qiskit_tdesign.data.observed import SUMMED_ORDERS, Observed, Words, keys_of
 from qiskit_tdesign.statistics.estimate import Estimate, Measured, from_influence
 from qiskit_tdesign.statistics.law import haar
 
@@ -21,6 +22,8 @@ from qiskit_tdesign.statistics.law import haar
 _BIN_GROWTH = 1.4
 _MOST_BUDGETS = 64
 _ENTRIES_POOLED = 2**20
+# No outcome of a Haar-random state is so many times likelier than the mean.
+_BEYOND_HAAR = 50
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,14 @@ class Collisions:
     times: Ints
 
     @classmethod
-    def of(cls, observed: Observed, shots: Ints, total_qubits: int) -> "Collisions":
-        """Count them."""
+    def of(
+        cls, observed: Observed, shots: Ints, total_qubits: int, ignored: ArrayLike = ()
+    ) -> "Collisions":
+        """Count them, but for the outcomes of some keys."""
         entries = np.flatnonzero(observed.hits > 1)
+        entries = entries[
+            ~np.isin(keys_of(observed.outcomes[entries]), np.asarray(ignored, np.uint64))
+        ]
         circuit = np.searchsorted(observed.starts, entries, side="right") - 1
         hits, falling = observed.hits[entries].astype(float), []
         product = hits.copy()
@@ -121,6 +129,7 @@ class Collisions:
         edges = np.unique(
             np.rint(3 * _BIN_GROWTH ** np.arange(np.log(most / 3) / np.log(_BIN_GROWTH)))
         )
+        edges = edges[edges < most]
         hits, means = np.arange(3, most), np.zeros(len(edges))
         for shots, number in zip(budgets, circuits, strict=True):
             chances = haar.outcome_pmf(self.dim, self.outcomes, shots, hits) * float(self.outcomes)
@@ -137,13 +146,32 @@ class Collisions:
         )
 
 
-def between_circuits(observed: Observed) -> tuple[float, float]:
-    """Return the pairs of two circuits' shots that coincide, and how many pairs there are."""
-    first = slice(observed.starts[np.searchsorted(observed.starts, _ENTRIES_POOLED, "right") - 1])
-    hits = observed.hits[first].astype(float)
-    shots = np.diff(np.append(0, np.cumsum(hits))[observed.starts[observed.starts <= len(hits)]])
-    pooled = np.bincount(np.unique_inverse(keys_of(observed.outcomes[first])).inverse_indices, hits)
-    return float(pooled @ pooled - hits @ hits) / 2, float(shots.sum() ** 2 - shots @ shots) / 2
+class Shared(NamedTuple):
+    """What the first circuits' shots have in common.
+
+    Attributes:
+        stuck: The keys of a minority of the shots that most circuits give far too often.
+        coinciding: The pairs of two circuits' shots that give any other same outcome.
+        pairs: All pairs of two circuits' shots.
+    """
+
+    stuck: Words
+    coinciding: float
+    pairs: float
+
+    @classmethod
+    def of(cls, observed: Observed, shots: Ints) -> "Shared":
+        """Pool as many circuits as are quick to sort."""
+        size = int(np.searchsorted(observed.starts, _ENTRIES_POOLED, "right")) - 1
+        first, own = slice(observed.starts[size]), shots[:size].astype(float)
+        keys, _, which, circuits = np.unique_all(keys_of(observed.outcomes[first]))
+        hits = observed.hits[first].astype(float)
+        pooled, within = (np.bincount(which, each, len(keys)) for each in (hits, hits**2))
+        often = pooled > _BEYOND_HAAR * (own.sum() * 2.0**-observed.num_qubits + 0.1)
+        stuck = often & (2 * circuits > max(size, 2))
+        stuck &= 2 * pooled[stuck].sum() < own.sum()
+        coinciding = np.sum((pooled**2 - within)[~stuck])
+        return cls(keys[stuck], float(coinciding) / 2, float(own.sum() ** 2 - own @ own) / 2)
 
 
 def _tails(found: ArrayLike, mean: ArrayLike, variance: ArrayLike) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from qiskit_tdesign.data.observed import SUMMED_ORDERS
 from qiskit_tdesign.statistics.diagnosis.case import FEWEST_CIRCUITS, RULES_PER_ALPHA
 from qiskit_tdesign.statistics.diagnosis.findings import Answer, Cause, Doubt, Verdict
 from qiskit_tdesign.statistics.diagnosis.moment_rules import LARGEST_READOUT_BIAS
-from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT, Measured
+from qiskit_tdesign.statistics.estimate import BEYOND_DOUBT, Estimate, Measured
 from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.law.haar import MAX_ORDER
 from qiskit_tdesign.statistics.law.resolution import circuits_to_resolve, shots_to_follow
@@ -104,8 +104,9 @@ def strict_departures(case: WideCase) -> list[Departure]:
         *local_departures(case, local),
         by_pairs,
         Departure(case.ones.p_value(case.dim), 1, None),
-        # Haar data are so far from failing this that it needs no share of `alpha`.
+        # Haar data are so far from failing these two that they need no share of `alpha`.
         Departure(case.p_alike, 0, Cause.NO_VARIATION),
+        Departure(float(not len(case.shared.stuck)), 0, Cause.BIASED),
         Departure(shape, *((3, Cause.CLIFFORD_LIKE) if lumpy else (2, None))),
     ]
 
@@ -127,7 +128,9 @@ def _has_no_variation(case: WideCase, local: Local) -> bool:
     """The circuits' common output, less what readout explains, is twice their differences."""
     first, second = local.means[:2]
     means, noise = first.mean[local.subsets], first.variance[local.subsets]
-    readout = np.clip(first.mean[local.singles], -LARGEST_READOUT_BIAS, LARGEST_READOUT_BIAS)
+    readout = first.mean[local.singles]
+    if np.mean(np.abs(readout) > LARGEST_READOUT_BIAS) > 1 / 4:  # More than a few bad qubits.
+        readout = np.clip(readout, -LARGEST_READOUT_BIAS, LARGEST_READOUT_BIAS)
     explained = np.where(local.members > 0, readout, 1).prod(axis=1)
     common = np.mean((means - explained) ** 2 - noise)
     between = np.mean(second.mean[local.subsets] - means**2 + noise)
@@ -150,7 +153,7 @@ def answer_of_circuits(case: WideCase) -> Answer | None:
     # Gate noise is not white, and bends the law a little.
     departures = [Departure(law.p_value(case.tolerance / 4), *left), Departure(above_one, *left)]
     shots = (2 * ndtri(case.alpha / 2) / case.tolerance) ** 2
-    needed = max(2, math.ceil(len(case.counts) * shots / law.shots))
+    needed = max(FEWEST_CIRCUITS, math.ceil(len(case.counts) * shots / law.shots))
     return answer_of(case, departures, [needed] * MAX_ORDER)
 
 
@@ -168,7 +171,7 @@ def _of_powers(case: WideCase, summaries: np.ndarray) -> list[Departure]:
     second = summaries[:, 0]
     on_levels = np.abs(np.log2(second) - np.rint(np.log2(second))).max() < 1e-4
     if on_levels and np.allclose(summaries[:, 1], second**2, rtol=1e-3):  # Flat where it is not 0.
-        return [found[0], Departure(0.0, 3, Cause.CLIFFORD_LIKE)]
+        return [Departure(0.0, 3, Cause.CLIFFORD_LIKE)]
     apart = np.mean(
         np.abs(second / case.collisions.of_haar(2) - 1)
         > case.tolerance / 4 + 20 / case.collisions.outcomes**0.5
@@ -176,9 +179,15 @@ def _of_powers(case: WideCase, summaries: np.ndarray) -> list[Departure]:
     return [*found, Departure(float(apart < 1 / 2), 1, Cause.TOO_SHALLOW)]
 
 
+def fidelity_of(case: WideCase, own: Answer | None) -> Estimate | None:
+    """Return that by cross-entropy, unless it rests on a Porter-Thomas law that has failed."""
+    failed = own and own.verdict is Verdict.NOT_HAAR and case.observed.summaries is None
+    return None if failed else case.xeb
+
+
 def as_far_as_followed(case: WideCase, own: Answer) -> Answer:
     """Return the circuits' own answer, as far as the device is shown to follow them."""
-    if (xeb := case.xeb) is None:
+    if (xeb := fidelity_of(case, own)) is None:
         return own
     # Incoherent noise cannot leave a purity above the cross-entropy, and coherent errors are small.
     if case.purity.low > max(xeb.high, 0) + case.tolerance and xeb.high < 1 - case.tolerance:

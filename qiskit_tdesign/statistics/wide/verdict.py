@@ -41,10 +41,10 @@ def judge_wide(case: WideCase) -> Findings:
     return Findings(
         **fields_of(answers),
         circuits_needed=int((strict.needed or rules.circuits_needed(case))[-1]),
-        repeated_circuits=0,
+        repeated_circuits=case.counts.provenance.merged_reruns,
         blame=blame,
         purity_fidelity=purity.root() if telling and (own or not strict.causes - _NOISE) else None,
-        xeb_fidelity=case.xeb,
+        xeb_fidelity=rules.fidelity_of(case, own),
         moments=_moments(case),
         per_qubit=views,
         suspect_qubits=find_suspects(views) if strict.causes <= _NOISE and noisy else (),
@@ -54,7 +54,7 @@ def judge_wide(case: WideCase) -> Findings:
 
 
 def _answers(case: WideCase, own: Answer | None) -> Answers:
-    departures, xeb = rules.strict_departures(case), case.xeb
+    departures, xeb = rules.strict_departures(case), rules.fidelity_of(case, own)
     faded = xeb is not None and xeb.high + (xeb.high - xeb.value) < 1
     strict = rules.named(case, rules.answer_of(case, departures, rules.circuits_needed(case)))
     rejected = strict.verdict is Verdict.NOT_HAAR
@@ -85,9 +85,7 @@ def _answers(case: WideCase, own: Answer | None) -> Answers:
         return Answers(
             replace(strict, causes=causes or strict.causes, order=order), followed, noisy
         )
-    # At a fidelity of 1 the counts are the circuits' own output.
-    faithful = xeb is not None and xeb.low > 1 - case.tolerance and case.exact_local is None
-    return Answers(followed if faithful else strict, followed, noisy)
+    return Answers(strict, followed, noisy)
 
 
 def _moments(case: WideCase) -> tuple[Moment, ...]:
@@ -99,7 +97,7 @@ def _moments(case: WideCase) -> tuple[Moment, ...]:
         for group in range(len(means.mean) - len(local.members)):
             numbers = means.mean[group], haar.z_moment(case.dim, order), low[group], high[group]
             found.append(Moment(order, group or None, *map(float, numbers)))
-    pooled, outcomes = case.collisions.anticoncentration(case.alpha), case.collisions.outcomes
+    pooled, outcomes = case.all_collisions.anticoncentration(case.alpha), case.collisions.outcomes
     floor = 2.0 ** -min(case.counts.num_qubits, WIDEST_SCALE)
     value, low, high = ((each / outcomes - floor) / (1 - floor) for each in vars(pooled).values())
     of_haar = 1 / (2.0 ** min(case.counts.total_qubits, WIDEST_SCALE) + 1)
