@@ -39,11 +39,28 @@ _CELLS_FOR_KURTOSIS = 2**14
 
 def merge_reruns(counts: Counts) -> Counts:
     """Return the counts with one row for each circuit, in the order in which they first come."""
+    counts = _without_copies(counts)
     while (groups := next(filter(_is_usable, _groupings(counts)), None)) is not None:
         if np.bincount(groups, counts.shots).max() > MAX_SHOTS:
             break
         counts = _merge(counts, groups)
     return counts
+
+
+def _without_copies(counts: Counts) -> Counts:
+    """Leave out wide rows that repeat an earlier one shot for shot, as no rerun does."""
+    if (seen := counts.observed) is None:
+        return counts
+    firsts: dict[object, int] = {}
+    for row, entries in enumerate(seen.rows()):
+        telling = seen.sizes[row] > _OUTCOMES_COMPARED and seen.hits[entries].min() == 1
+        key = (hash(seen.outcomes[entries].tobytes()), hash(seen.hits[entries].tobytes()))
+        firsts.setdefault(key if telling else row, row)
+    if not (copies := len(counts) - len(firsts)):
+        return counts
+    kept = counts[list(firsts.values())]
+    note = f"{copies:,} rows were copies of earlier ones, and were left out."
+    return kept.marked(notes=[*kept.provenance.notes, note])
 
 
 def _merge(counts: Counts, circuits: Ints) -> Counts:

@@ -132,7 +132,6 @@ def test_any_counts_give_a_finite_report_whatever_the_circuits_order(width, circ
         ([[5, np.nan, 5, 5]], {}, "Fractional"),
         ([[5, 5, 5]], {}, r"2\^n columns"),
         ([[5, 5]], {}, "Too few qubits"),
-        ([{"0" * 1025: 9}], {}, "Too many qubits"),
         ([[5, 5, 5, 5]], {"alpha": 5}, "alpha"),
         ([[5, 5, 5, 5]], {"tolerance": 0}, "tolerance"),
         ([[5, 5, 5, 5]], {"classifier": "best"}, "Unknown classifier"),

@@ -143,6 +143,11 @@ def test_reruns_of_known_circuits_are_merged(rng):
     )
 
 
+def test_copies_of_rows_are_no_new_shots(rng):
+    shots = uniform(rng, 40, 10, 100)
+    assert analyze(shots * 3).counts.to_dicts() == [each.get_counts() for each in shots]
+
+
 def test_a_few_stuck_shots_or_a_stuck_qubit_are_the_devices_fault(rng):
     ideal = inputs.haar(rng, 15, 40)
     stuck = 0.995 * inputs.white_noise(ideal, 0.5) + 0.005 * (np.arange(2**15) == 0)
