@@ -21,6 +21,7 @@ from qiskit_tdesign.devices.compiling import Compiler
 from qiskit_tdesign.devices.device import calibration_date
 from qiskit_tdesign.devices.noise import check_noise_applies
 from qiskit_tdesign.devices.placement import place, used_pairs
+from qiskit_tdesign.devices.tiling import describe_chip
 from qiskit_tdesign.errors import TDesignError
 from qiskit_tdesign.options import RunOptions
 from qiskit_tdesign.runners.base import Runner
@@ -159,11 +160,19 @@ class Experiment:
                 or bool(options.get("twirl_measurements")),
                 "versions": _versions(),
                 **self._dates(),
+                **self._chip(workload),
                 **workload.metadata,
                 **self._provenance(patch, told).metadata,
             }
             for patch, workload in enumerate(self.workloads)
         ]
+
+    def _chip(self, workload: Workload) -> dict[str, Any]:
+        """Return the chip's layout, on which a wide report maps its qubits."""
+        device = self.runner.device
+        if workload.num_qubits <= MAX_QUBITS or not (device.target and device.target.num_qubits):
+            return {}
+        return {"chip": describe_chip(device)}
 
     def _dates(self) -> dict[str, str]:
         """Return those of the calibration and the run. A simulation has none of its own."""

@@ -352,6 +352,7 @@ def test_a_paid_run_keeps_its_counts_if_the_simulation_after_it_stops(monkeypatc
         whole, cut = (submit(stand_in.backend(), sample, shots=n) for n in (500, 400))
         report = collect(whole, alpha=1e-3)
         assert report.xeb_fidelity.low < 1 < report.xeb_fidelity.high
+        assert "Bias on the chip" in [ax.get_title("left") for ax in report.plot().axes]
         monkeypatch.setattr(Noiseless, "of_wide", Mock(side_effect=MemoryError))
         with pytest.raises(MemoryError):
             collect(cut)

@@ -32,7 +32,12 @@ from qiskit_tdesign.results.report.figure_bins import (
     rescaled_histogram,
     z_histogram,
 )
-from qiskit_tdesign.results.report.figures_wide import plot_collisions, plot_porter_thomas
+from qiskit_tdesign.results.report.figures_wide import (
+    chip_of,
+    plot_chip,
+    plot_collisions,
+    plot_porter_thomas,
+)
 from qiskit_tdesign.results.report.text import headline, summary_rows
 from qiskit_tdesign.results.report.value import ReportValue
 
@@ -53,7 +58,8 @@ def overview(report: ReportValue) -> Figure:
     if report.wide:
         plots = wide_plots(report)
         top, *below = plots
-        layout: Any = [[top] * len(below), below]
+        layout: Any = [[top, top], *(below[at : at + 2] for at in range(0, len(below), 2))]
+        figure.set_figheight(3.6 * len(layout))
     else:
         layout = "rreeoo;zzppqq" if rescaled else "eeooqq;zzzppp"
         plots = {
@@ -77,8 +83,10 @@ def overview(report: ReportValue) -> Figure:
 
 def wide_plots(report: ReportValue) -> dict[str, Callable[..., Axes]]:
     """Return the figures that wide counts have, by name."""
+    maps = {"spread": partial(plot_chip, spread=True), "bias": partial(plot_chip, spread=False)}
     return {
         "qubits": plot_qubits,
+        **(maps if chip_of(report) else {}),
         "collisions": plot_collisions,
         "porter_thomas": plot_porter_thomas,
     }

@@ -1,14 +1,17 @@
 """The figures that only wide counts have."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from qiskit_tdesign.arrays import Floats
 from qiskit_tdesign.data.observed import Observed
-from qiskit_tdesign.results.figure_style import BLUE, GREY, left_empty, legend, prepare
+from qiskit_tdesign.results.figure_style import BLUE, GREY, PALE, left_empty, legend, prepare
 from qiskit_tdesign.results.report.value import ReportValue
 from qiskit_tdesign.statistics.wide.case import WideCase
 
@@ -51,6 +54,38 @@ def plot_porter_thomas(report: ReportValue, ax: Axes | None = None) -> Axes:
     )
     ax.plot(x, np.exp(-x), color=GREY, linewidth=1, linestyle=":", label="uniform noise")
     legend(ax)
+    return ax
+
+
+def chip_of(report: ReportValue) -> tuple[Floats, Floats, Floats] | None:
+    """Return the positions of all qubits, of each coupler's ends and of the measured qubits."""
+    chip, qubits = report.metadata.get("chip"), report.counts.qubits
+    if qubits is None or (qubits != qubits[0]).any() or not report.per_qubit:
+        return None
+    try:
+        places = np.array(cast(Any, chip)["positions"], float).reshape(-1, 2)
+        return places, places[np.array(cast(Any, chip)["couplers"], int)], places[qubits[0]]
+    except (TypeError, ValueError, LookupError):  # Users may keep anything in the metadata.
+        return None
+
+
+def plot_chip(report: ReportValue, ax: Axes, *, spread: bool) -> Axes:
+    """Draw each qubit's E z², or else its bias, on the chip's layout."""
+    ax = prepare(ax, "E z² on the chip" if spread else "Bias on the chip", "", "")
+    places, couplers, own = cast(tuple[Floats, Floats, Floats], chip_of(report))
+    found = [view.spread if spread and view.spread else view.bias for view in report.per_qubit]
+    values = np.array([each.value for each in found])
+    # No narrower than the error bars, or shot noise would look like a fault.
+    reach = max(np.abs(values).max(), np.median([each.high - each.low for each in found]))
+    scale: dict[str, Any] = {"cmap": "Oranges" if spread else "RdBu_r", "vmax": reach}
+    ax.add_collection(LineCollection(list(couplers), colors=PALE, linewidths=0.8, zorder=1))
+    ax.scatter(places[:, 0], places[:, 1], s=8, color=PALE)
+    dots = ax.scatter(
+        own[:, 0], own[:, 1], c=values, s=70, edgecolors=GREY, vmin=0 if spread else -reach, **scale
+    )
+    cast(Figure, ax.get_figure(root=True)).colorbar(dots, ax=ax, shrink=0.8)
+    ax.invert_yaxis()
+    ax.set_axis_off()
     return ax
 
 

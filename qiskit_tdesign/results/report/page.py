@@ -31,6 +31,7 @@ _TOLD_IN_NOTES = {
     "circuit_names",
     "orders_in_other_bases",
     "next_best_chains",
+    "chip",
 }
 
 
@@ -91,6 +92,8 @@ def _panels(report: ReportValue) -> list[Panel]:
         captions = {
             "qubits": "Shallow circuits lift a qubit's E z². Haar-random circuits and uniform "
             f"noise both leave it near 0. {bars}.",
+            "spread": "Where on the chip the circuits scramble too little.",
+            "bias": "Where P(0) − P(1) is off. Grey dots are qubits that were not measured.",
             "collisions": "Each circuit's 2^n Σp², from the shots that gave the same outcome.",
             "porter_thomas": "The noiseless probabilities of the outcomes that were seen. At "
             "fidelity F, Porter-Thomas circuits give (F x + 1 − F) exp(−x).",

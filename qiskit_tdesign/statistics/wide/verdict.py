@@ -73,12 +73,12 @@ def _answers(case: WideCase, own: Answer | None) -> Answers:
     if followed.verdict is Verdict.WRONG_CIRCUIT:
         wrong = strict if rejected else replace(strict, verdict=Verdict.WRONG_CIRCUIT, doubt=None)
         return Answers(replace(wrong, causes=wrong.causes | followed.causes), followed, noisy)
-    if faded and xeb and not rejected:
+    if faded and xeb:
         error = (xeb.high - xeb.value) / -ndtri(case.alpha / 2)
         lost = rules.Departure(
             Measured(xeb.value, np.array([error])).p_below(1), 1, Cause.DECOHERED
         )
-        strict = rules.answer_of(case, [*departures, lost], list(strict.needed))
+        strict = rules.named(case, rules.answer_of(case, [*departures, lost], list(strict.needed)))
     if strict.verdict is Verdict.NOT_HAAR:
         causes = followed.causes | strict.causes & _NOISE | ({Cause.DECOHERED} if faded else set())
         order = min(strict.order, followed.order)
