@@ -183,11 +183,11 @@ def _with_circuits(
     workload = as_workload(circuits, register=reading["register"])
     counts = as_counts(data, **reading, circuit_qubits=workload.num_qubits)
     counts = counts.of_total(total := count_entangled(workload))
-    counts = counts.marked(orders_in_other_bases=orders_in_other_bases(workload, total))
     noiseless, rows = Noiseless(on_gpu), range(workload.num_circuits)
     either_end = reading["bit_order"] is None
     if workload.num_qubits != counts.num_qubits:
         raise mismatch(counts, f"{len(rows):,} circuits that measure {workload.num_qubits} qubits")
+    counts = counts.marked(orders_in_other_bases=orders_in_other_bases(workload, total))
     if not simulate:
         return counts
     if counts.observed is None:

@@ -6,7 +6,7 @@ import typer
 
 from qiskit_tdesign.cli import options
 from qiskit_tdesign.cli.output import show
-from qiskit_tdesign.cli.verify import DEFAULT_CIRCUITS, CircuitFiles, RandomAngles, choose_circuits
+from qiskit_tdesign.cli.verify import CircuitFiles, CircuitsToDraw, RandomAngles, choose_circuits
 from qiskit_tdesign.errors import TDesignError
 
 
@@ -21,12 +21,7 @@ def distances(
     gate: options.Gate = None,
     edges: options.Edges = None,
     single: options.Single = None,
-    circuits: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", help=f"How many circuits to draw.  [default: {DEFAULT_CIRCUITS}]"
-        ),
-    ] = None,
+    circuits: CircuitsToDraw = None,
     random_angles: RandomAngles = False,
     states_only: Annotated[
         bool, typer.Option("--states-only", help="Leave out the unitaries, which take longer.")

@@ -21,6 +21,10 @@ CircuitFiles = Annotated[
     list[Path] | None,
     typer.Argument(metavar="FILE", help="QPY or OpenQASM files or folders, or use --ensemble."),
 ]
+CircuitsToDraw = Annotated[
+    int | None,
+    typer.Option(metavar="N", help=f"How many circuits to draw.  [default: {DEFAULT_CIRCUITS}]"),
+]
 RandomAngles = Annotated[
     bool, typer.Option("--random-angles", help="Draw one circuit's parameters evenly from 0 to 2π.")
 ]
@@ -38,12 +42,7 @@ def verify(
     gate: options.Gate = None,
     edges: options.Edges = None,
     single: options.Single = None,
-    circuits: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", help=f"How many circuits to draw.  [default: {DEFAULT_CIRCUITS}]"
-        ),
-    ] = None,
+    circuits: CircuitsToDraw = None,
     random_angles: RandomAngles = False,
     shots: Annotated[
         int | None,

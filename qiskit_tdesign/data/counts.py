@@ -81,6 +81,12 @@ class Counts:
         """The counts as they are kept."""
         return self.table if self.observed is None else self.observed
 
+    @property
+    def fixed_qubits(self) -> Ints | None:
+        """The physical qubit behind each bit, if that is known and the same in every circuit."""
+        qubits = self.qubits
+        return None if qubits is None or (qubits != qubits[0]).any() else qubits[0]
+
     def windows(self) -> Iterator["Counts"]:
         """Yield wide counts on each of their windows of neighbouring qubits."""
         tables = cast(Observed, self.observed).windows

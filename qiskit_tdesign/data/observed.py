@@ -61,7 +61,7 @@ class Observed:
     summaries: Floats | None = None
 
     @classmethod
-    def of(cls, num_qubits: int, circuits: Iterator[tuple[Words, Ints | None]]) -> "Observed":
+    def of(cls, num_qubits: int, circuits: Iterable[tuple[Words, Ints | None]]) -> "Observed":
         """Add up each circuit's outcomes, which come with their counts or else are single shots."""
         outcomes, hits = zip(*(_distinct(*each) for each in circuits), strict=True)
         check_table_size(len(hits), num_qubits)

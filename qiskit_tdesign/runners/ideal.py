@@ -122,7 +122,7 @@ def output_given_records(
     """Return the noiseless probabilities of circuits as they were sent, each given its record."""
     if (method := _noiseless_method(blocks)) is None:
         return None
-    singles = [single for block in blocks for single in block.split()][:: flips.shape[1]]
+    singles = _first_masks(blocks, flips)
     flipped, _, norms = _given_records(singles, records, method)
     # Noise can give a record that the noiseless circuit never does. A possible one stands in for
     # it, so that such a circuit counts against the fidelity and the others keep their ideal.
@@ -136,7 +136,7 @@ def with_output(
     seen: Observed, blocks: Sequence[Block], flips: Ints, noiseless: Noiseless
 ) -> Observed:
     """Return wide counts with the noiseless output of their circuits, as those were sent."""
-    singles = [single for block in blocks for single in block.split()][:: flips.shape[1]]
+    singles = _first_masks(blocks, flips)
     pairs = zip(singles, flips[:, :1], strict=True)
     return seen.knowing(undo_flips(noiseless.of_wide(each)[None], mask)[0] for each, mask in pairs)
 
@@ -150,6 +150,11 @@ def record_chances(blocks: Sequence[Block], seed: int) -> Floats | None:
     records = distributions(singles, method, seed=seed).records
     scales = [0.5 ** single.body.count_ops().get("measure", 0) for single in singles]
     return np.asarray(_given_records(singles, records, method).norms * scales)
+
+
+def _first_masks(blocks: Sequence[Block], flips: Ints) -> list[Block]:
+    """Return each circuit as it was sent with its first mask."""
+    return [single for block in blocks for single in block.split()][:: flips.shape[1]]
 
 
 def _noiseless_method(blocks: Sequence[Block]) -> str | None:

@@ -113,7 +113,7 @@ class Job:
                 if high - low > MAX_QUBITS:
                     flips = flipped_qubits(readout.flips[circuit], high - low).repeat(each, axis=0)
                     words = words_of((final[:, low:high] ^ flips)[kept])
-                    table.append(Observed.of(high - low, iter([(words, None)])))
+                    table.append(Observed.of(high - low, [(words, None)]))
                     continue
                 outcomes = final[:, low:high] @ (1 << np.arange(high - low))
                 outcomes ^= readout.flips[circuit].repeat(each)

@@ -59,12 +59,12 @@ def plot_porter_thomas(report: ReportValue, ax: Axes | None = None) -> Axes:
 
 def chip_of(report: ReportValue) -> tuple[Floats, Floats, Floats] | None:
     """Return the positions of all qubits, of each coupler's ends and of the measured qubits."""
-    chip, qubits = report.metadata.get("chip"), report.counts.qubits
-    if qubits is None or (qubits != qubits[0]).any() or not report.per_qubit:
+    chip, qubits = report.metadata.get("chip"), report.counts.fixed_qubits
+    if qubits is None or not report.per_qubit:
         return None
     try:
         places = np.array(cast(Any, chip)["positions"], float).reshape(-1, 2)
-        return places, places[np.array(cast(Any, chip)["couplers"], int)], places[qubits[0]]
+        return places, places[np.array(cast(Any, chip)["couplers"], int)], places[qubits]
     except (TypeError, ValueError, LookupError):  # Users may keep anything in the metadata.
         return None
 

@@ -120,10 +120,10 @@ class ReportValue(Scored):
         """
         order = whole_number("The order", order, 1, MAX_ORDER)
         if up_to_noise and self.ideal:
-            exact, qubits = self.ideal.departure(order), self.counts.qubits
-            if qubits is None or (qubits != qubits[0]).any():
+            exact, qubits = self.ideal.departure(order), self.counts.fixed_qubits
+            if qubits is None:
                 return exact
-            return replace(exact, qubits=tuple(qubits[0, list(exact.qubits)].tolist()))
+            return replace(exact, qubits=tuple(qubits[list(exact.qubits)].tolist()))
         rescaled = up_to_noise and not self.provenance.noiseless
         return (self._departures_up_to_noise if rescaled else self._departures)[order - 1]
 

@@ -38,14 +38,11 @@ class _once(cached_property[_Value]):
         self.lock = nullcontext()
 
 
-@dataclass(frozen=True)
-class Case:
-    """Counts, the findings for their circuits' exact output if that is known, and the levels."""
+class BaseCase:
+    """What counts of any width are judged by."""
 
     counts: Counts
-    ideal: Findings | None
     alpha: float
-    tolerance: float
 
     @property
     def level(self) -> float:
@@ -56,6 +53,16 @@ class Case:
     def dim(self) -> int:
         """The dimension of the state."""
         return haar.dimension(self.counts.total_qubits)
+
+
+@dataclass(frozen=True)
+class Case(BaseCase):
+    """Counts, the findings for their circuits' exact output if that is known, and the levels."""
+
+    counts: Counts
+    ideal: Findings | None
+    alpha: float
+    tolerance: float
 
     @_once
     def _first_pass(self) -> tuple[Evidence, Tally, Overlap]:

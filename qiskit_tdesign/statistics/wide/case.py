@@ -9,9 +9,8 @@ from scipy.special import pdtrc
 from qiskit_tdesign.checks import MAX_SHOTS
 from qiskit_tdesign.data.counts import Counts
 from qiskit_tdesign.data.observed import SUMMED_ORDERS, Observed, window_starts
-from qiskit_tdesign.statistics.diagnosis.case import RULES_PER_ALPHA
+from qiskit_tdesign.statistics.diagnosis.case import BaseCase
 from qiskit_tdesign.statistics.estimate import Estimate
-from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.wide.collisions import Collisions, Shared
 from qiskit_tdesign.statistics.wide.cross_entropy import PorterThomas, mean_of_x, sums_of_x
 from qiskit_tdesign.statistics.wide.local import Local, measure_local
@@ -19,23 +18,13 @@ from qiskit_tdesign.statistics.wide.symmetries import Ones
 
 
 @dataclass(frozen=True)
-class WideCase:
+class WideCase(BaseCase):
     """Counts that list their outcomes, and the levels."""
 
     counts: Counts
     observed: Observed
     alpha: float
     tolerance: float
-
-    @property
-    def level(self) -> float:
-        """The false-alarm rate of one rule."""
-        return self.alpha / RULES_PER_ALPHA
-
-    @property
-    def dim(self) -> int:
-        """The dimension of the state."""
-        return haar.dimension(self.counts.total_qubits)
 
     @cached_property
     def local(self) -> Local:

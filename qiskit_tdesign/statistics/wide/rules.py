@@ -20,6 +20,8 @@ from qiskit_tdesign.statistics.tests.scores import Sums, two_sided_p
 from qiskit_tdesign.statistics.wide.case import WideCase
 from qiskit_tdesign.statistics.wide.local import Local
 
+NOISE = {Cause.BIASED, Cause.DECOHERED}
+
 
 class Departure(NamedTuple):
     """A rule's p-value and, if it fails, the order that is left and the cause."""
@@ -203,10 +205,15 @@ def as_far_as_followed(case: WideCase, own: Answer) -> Answer:
     return replace(own, verdict=Verdict.INCONCLUSIVE, resolved_order=0, doubt=doubt, needed=needed)
 
 
+def with_own_faults(strict: Answer, causes: frozenset[Cause]) -> Answer:
+    """Return the answer up to noise, where the counts show these faults of the circuits."""
+    return replace(strict, order=max(strict.order, Cause.NO_VARIATION not in causes), causes=causes)
+
+
 def answer_from_collisions(case: WideCase, strict: Answer) -> Answer:
     """Return what holds up to noise without the circuits, from the shape of the collisions."""
-    if own := strict.causes - {Cause.BIASED, Cause.DECOHERED}:
-        return replace(strict, order=max(strict.order, Cause.NO_VARIATION not in own), causes=own)
+    if own := strict.causes - NOISE:
+        return with_own_faults(strict, own)
     faint = Answer(Verdict.INCONCLUSIVE, 1.0, MAX_ORDER, 0, doubt=Doubt.LITTLE_SIGNAL)
     if case.purity.low < (1 - case.tolerance) * case.purity.value or case.purity.low <= 0:
         return faint

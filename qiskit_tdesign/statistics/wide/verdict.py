@@ -20,8 +20,8 @@ from qiskit_tdesign.statistics.law import haar
 from qiskit_tdesign.statistics.tests.moments import Moment
 from qiskit_tdesign.statistics.wide import rules
 from qiskit_tdesign.statistics.wide.case import WideCase
+from qiskit_tdesign.statistics.wide.rules import NOISE
 
-_NOISE = {Cause.BIASED, Cause.DECOHERED}
 # Past this a float cannot hold 2^n.
 WIDEST_SCALE = 900
 
@@ -43,11 +43,11 @@ def judge_wide(case: WideCase) -> Findings:
         circuits_needed=int((strict.needed or rules.circuits_needed(case))[-1]),
         repeated_circuits=case.counts.provenance.merged_reruns,
         blame=blame,
-        purity_fidelity=purity.root() if telling and (own or not strict.causes - _NOISE) else None,
+        purity_fidelity=purity.root() if telling and (own or not strict.causes - NOISE) else None,
         xeb_fidelity=rules.fidelity_of(case, own),
         moments=_moments(case),
         per_qubit=views,
-        suspect_qubits=find_suspects(views) if strict.causes <= _NOISE and noisy else (),
+        suspect_qubits=find_suspects(views) if strict.causes <= NOISE and noisy else (),
         alpha=case.alpha,
         tolerance=case.tolerance,
     )
@@ -58,18 +58,15 @@ def _answers(case: WideCase, own: Answer | None) -> Answers:
     faded = xeb is not None and xeb.high + (xeb.high - xeb.value) < 1
     strict = rules.named(case, rules.answer_of(case, departures, rules.circuits_needed(case)))
     rejected = strict.verdict is Verdict.NOT_HAAR
-    noisy = not case.counts.provenance.noiseless and (faded or bool(strict.causes & _NOISE))
+    noisy = not case.counts.provenance.noiseless and (faded or bool(strict.causes & NOISE))
     if own is None:
-        plain = not noisy or case.counts.provenance.noiseless
         return Answers(
-            strict, strict if plain else rules.answer_from_collisions(case, strict), noisy
+            strict, rules.answer_from_collisions(case, strict) if noisy else strict, noisy
         )
     followed = rules.as_far_as_followed(case, own)
     # Windows can show a lack of depth that the probabilities of single outcomes do not.
-    if case.exact_local is None and (shown := strict.causes - _NOISE - {Cause.CLIFFORD_LIKE}):
-        followed = replace(
-            strict, order=max(strict.order, Cause.NO_VARIATION not in shown), causes=shown
-        )
+    if case.exact_local is None and (shown := strict.causes - NOISE - {Cause.CLIFFORD_LIKE}):
+        followed = rules.with_own_faults(strict, shown)
     if followed.verdict is Verdict.WRONG_CIRCUIT:
         wrong = strict if rejected else replace(strict, verdict=Verdict.WRONG_CIRCUIT, doubt=None)
         return Answers(replace(wrong, causes=wrong.causes | followed.causes), followed, noisy)
@@ -80,7 +77,7 @@ def _answers(case: WideCase, own: Answer | None) -> Answers:
         )
         strict = rules.named(case, rules.answer_of(case, [*departures, lost], list(strict.needed)))
     if strict.verdict is Verdict.NOT_HAAR:
-        causes = followed.causes | strict.causes & _NOISE | ({Cause.DECOHERED} if faded else set())
+        causes = followed.causes | strict.causes & NOISE | ({Cause.DECOHERED} if faded else set())
         order = min(strict.order, followed.order)
         return Answers(
             replace(strict, causes=causes or strict.causes, order=order), followed, noisy
@@ -106,11 +103,10 @@ def _moments(case: WideCase) -> tuple[Moment, ...]:
 
 
 def _qubit_views(case: WideCase) -> tuple[QubitView, ...]:
-    local, qubits = case.local, case.counts.qubits
+    local, qubits = case.local, case.counts.fixed_qubits
     if len(case.counts) < 2:
         return ()
-    fixed = qubits is not None and (qubits == qubits[0]).all()
-    labels = qubits[0].tolist() if qubits is not None and fixed else range(len(local.singles))
+    labels = range(len(local.singles)) if qubits is None else qubits.tolist()
     least = haar.z_power_variance(case.dim, case.counts.shots, [1])[:, 0]
     bias, spread = (
         np.array([means.mean, *means.bounds(case.alpha / 2, least_variance=floor)]).T[local.singles]
